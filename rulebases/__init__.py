@@ -1,0 +1,1 @@
+"""The rulebases that load by name."""

@@ -1,0 +1,1 @@
+"""A fuzzy-rule expert system that says what it does not know."""

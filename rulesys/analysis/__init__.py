@@ -1,0 +1,1 @@
+"""What can be said about a rulebase: explanations, tests, checks and pictures."""

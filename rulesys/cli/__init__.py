@@ -1,0 +1,1 @@
+"""The commands and the REPL: the only code that prints."""

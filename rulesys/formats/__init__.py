@@ -1,0 +1,1 @@
+"""Patient tables, YAML patients and the files of other fuzzy tools."""

@@ -1,0 +1,89 @@
+"""The `if` part of a rule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from rulesys.model.expressions import Expression, expression_reads
+from rulesys.model.source import Place, Placed
+
+
+@dataclass(frozen=True, slots=True)
+class Is(Placed):
+    """`x is not very high`, `sex is male`, or with several names `x is one of (a, b)`."""
+
+    variable: str
+    names: tuple[str, ...]
+    modifiers: tuple[str, ...] = ()
+    """`not` and hedges as written; the last applies first."""
+    name_places: tuple[Place, ...] = field(default=(), compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True)
+class IsUnknown(Placed):
+    variable: str
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison(Placed):
+    left: Expression
+    operator: str
+    right: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Not(Placed):
+    operand: "Condition"
+
+
+@dataclass(frozen=True, slots=True)
+class And(Placed):
+    operands: tuple["Condition", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or(Placed):
+    operands: tuple["Condition", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AtLeast(Placed):
+    count: int
+    operands: tuple["Condition", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Always(Placed):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Otherwise(Placed):
+    pass
+
+
+Clause = Is | IsUnknown | Comparison
+Condition = Clause | Not | And | Or | AtLeast | Always | Otherwise
+
+
+def parts(condition: Condition) -> tuple[Condition, ...]:
+    if isinstance(condition, And | Or | AtLeast):
+        return condition.operands
+    return (condition.operand,) if isinstance(condition, Not) else ()
+
+
+def clauses(condition: Condition) -> Iterator[Clause]:
+    if isinstance(condition, Clause):
+        yield condition
+    for part in parts(condition):
+        yield from clauses(part)
+
+
+def condition_reads(condition: Condition) -> Iterator[str]:
+    """Each variable that it names, as often as it names it."""
+    for clause in clauses(condition):
+        if isinstance(clause, Comparison):
+            yield from expression_reads(clause.left)
+            yield from expression_reads(clause.right)
+        else:
+            yield clause.variable

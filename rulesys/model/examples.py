@@ -1,0 +1,63 @@
+"""The example patients that a rulebase carries as its tests."""
+
+from dataclasses import dataclass
+
+from rulesys.model.names import number_text
+from rulesys.model.source import Commented, Placed
+
+
+@dataclass(frozen=True, slots=True)
+class Given(Placed):
+    variable: str
+    value: float | str
+    unit: str = ""
+    pair: tuple[float, float] | None = None
+
+    @property
+    def entry(self) -> float | str:
+        """The value as it would be typed at the REPL."""
+        if not self.unit and not self.pair:
+            return self.value
+        text = self.value if isinstance(self.value, str) else number_text(self.value)
+        if self.pair:
+            return f"{text} ({number_text(self.pair[0])}, {number_text(self.pair[1])})"
+        return f"{text} {self.unit}"
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectValue(Placed):
+    variable: str
+    value: float
+    within: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectBounds(Placed):
+    variable: str
+    low: float
+    high: float
+    within: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectName(Placed):
+    """`y is CLASS` or `y is STATUS`."""
+
+    variable: str
+    name: str
+    pair: tuple[float, float] | None = None
+    within: float | None = None
+
+
+Expectation = ExpectValue | ExpectBounds | ExpectName
+
+
+@dataclass(frozen=True, slots=True)
+class Example(Commented):
+    title: str
+    given: tuple[Given, ...]
+    expectations: tuple[Expectation, ...]
+
+    @property
+    def patient(self) -> dict[str, float | str]:
+        return {given.variable: given.entry for given in self.given}

@@ -1,0 +1,117 @@
+"""A whole rulebase, and what follows from its declarations."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+from rulesys.model.examples import Example
+from rulesys.model.expressions import expression_reads
+from rulesys.model.operators import DEFAULT_OPERATORS, Using
+from rulesys.model.rules import NamedConclusion, Rule
+from rulesys.model.source import Comment, Commented
+from rulesys.model.variables import Variable
+
+
+@dataclass(frozen=True, slots=True)
+class Header(Commented):
+    title: str = ""
+    version: str = ""
+    about: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    using: Using = Using()
+
+
+Declaration = Header | Variable | Rule | Example
+
+
+@dataclass(frozen=True)
+class Rulebase:
+    """Declarations in their written order. Every reference is spelt as it was declared."""
+
+    declarations: tuple[Declaration, ...]
+    closing_comments: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
+
+    @cached_property
+    def header(self) -> Header:
+        return next((d for d in self.declarations if isinstance(d, Header)), Header())
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        return {d.name: d for d in self.declarations if isinstance(d, Variable)}
+
+    @cached_property
+    def inputs(self) -> tuple[Variable, ...]:
+        return tuple(v for v in self.variables.values() if v.role == "input")
+
+    @cached_property
+    def outputs(self) -> tuple[Variable, ...]:
+        return tuple(v for v in self.variables.values() if v.role == "output")
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(d for d in self.declarations if isinstance(d, Rule))
+
+    @cached_property
+    def examples(self) -> tuple[Example, ...]:
+        return tuple(d for d in self.declarations if isinstance(d, Example))
+
+    @cached_property
+    def concluding(self) -> dict[str, list[int]]:
+        """For each output, the positions in `rules` of its rules, rejected ones included."""
+        positions: dict[str, list[int]] = {output.name: [] for output in self.outputs}
+        for position, rule in enumerate(self.rules):
+            for output in {conclusion.output for conclusion in rule.conclusions}:
+                positions[output].append(position)
+        return positions
+
+    def active_rules(self, output: str) -> dict[int, Rule]:
+        """The rules that can fire for an output, by their position in `rules`."""
+        rules = self.rules
+        return {at: rules[at] for at in self.concluding.get(output, ()) if not rules[at].rejected}
+
+    def rule_name(self, position: int) -> str:
+        """What to call a rule: its name, or `#3` for an unnamed third rule."""
+        return self.rules[position].name or f"#{position + 1}"
+
+    def method(self, output: Variable) -> str:
+        if output.method:
+            return output.method
+        if output.values:
+            return "strongest"
+        for position in self.concluding[output.name][:1]:
+            first = next(c for c in self.rules[position].conclusions if c.output == output.name)
+            if isinstance(first, NamedConclusion):
+                return "centroid"
+        return "average"
+
+    def operators(self, output: Variable) -> Using:
+        return output.using.over(self.header.using).over(DEFAULT_OPERATORS)
+
+    @cached_property
+    def reads(self) -> dict[str, tuple[str, ...]]:
+        """The variables that each variable reads directly."""
+        reads = {}
+        for name, variable in self.variables.items():
+            named = [*expression_reads(variable.expression)] if variable.expression else []
+            for rule in self.active_rules(name).values():
+                named += rule.reads(name)
+            reads[name] = tuple(dict.fromkeys(named))
+        return reads
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """Every variable, after those that it reads."""
+        return tuple(TopologicalSorter(self.reads).static_order())
+
+    def upstream(self, *names: str) -> list[Variable]:
+        """The named variables and all that they read, directly or not, in working order."""
+        reached, waiting = set(names), list(names)
+        while waiting:
+            new = set(self.reads[waiting.pop()]) - reached
+            reached |= new
+            waiting += new
+        return [self.variables[name] for name in self.order if name in reached]
+
+    def replacing(self, old: Declaration, new: Declaration) -> "Rulebase":
+        """A copy with one declaration, picked by identity, swapped for another."""
+        return replace(self, declarations=tuple(new if d is old else d for d in self.declarations))

@@ -1,0 +1,79 @@
+"""Rules, their conclusions and the notes that follow them."""
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rulesys.model.conditions import Condition, condition_reads
+from rulesys.model.expressions import Expression, expression_reads
+from rulesys.model.source import NOWHERE, Commented, Place, Placed
+
+
+@dataclass(frozen=True, slots=True)
+class NumberConclusion(Placed):
+    """`y = EXPR`."""
+
+    output: str
+    expression: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class NamedConclusion(Placed):
+    """`y is TERM` or `y is CLASS`."""
+
+    output: str
+    name: str
+    modifiers: tuple[str, ...] = ()
+    pair: tuple[float, float] | None = None
+    """(belief, doubt). None means (1, 0)."""
+    expression: Expression | None = None
+    """The points, under `method points`."""
+    name_place: Place = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+
+Conclusion = NumberConclusion | NamedConclusion
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    cases: float
+    correct: float
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    verdict: Literal["accepted", "rejected"]
+    by: str
+    on: datetime.date
+    comment: str = ""
+    seal: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule(Commented):
+    name: str
+    """Empty for a rule without one."""
+    condition: Condition
+    conclusions: tuple[Conclusion, ...]
+    weight: float = 1.0
+    because: str = ""
+    sources: tuple[str, ...] = ()
+    evidence: Evidence | None = None
+    reviews: tuple[Review, ...] = ()
+
+    @property
+    def rejected(self) -> bool:
+        """One standing rejection stops a rule, whoever else accepted it."""
+        return any(review.verdict == "rejected" for review in self.reviews)
+
+    @property
+    def accepted(self) -> bool:
+        return bool(self.reviews) and not self.rejected
+
+    def reads(self, output: str) -> Iterator[str]:
+        """The variables that it reads on behalf of one output."""
+        yield from condition_reads(self.condition)
+        for conclusion in self.conclusions:
+            if conclusion.output == output and conclusion.expression:
+                yield from expression_reads(conclusion.expression)
