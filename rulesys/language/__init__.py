@@ -1,0 +1,5 @@
+"""Text to model and back."""
+
+from rulesys.language.diagnostics import Diagnostic, RulebaseError
+from rulesys.language.formatter import checked_text, format_declaration, format_rulebase
+from rulesys.language.resolver import parse_rulebase

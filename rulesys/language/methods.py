@@ -1,0 +1,70 @@
+"""Checks that each conclusion fits its output's method."""
+
+import numpy as np
+
+from rulesys.language.diagnostics import Faults
+from rulesys.model import Conclusion, NamedConclusion, NumberConclusion, Rulebase, Variable
+from rulesys.model.variables import CLASS_METHODS, MAMDANI_METHODS, SUGENO_METHODS
+
+
+def check_methods(rulebase: Rulebase, faults: Faults) -> None:
+    for output in rulebase.outputs:
+        method = rulebase.method(output)
+        rules = [rulebase.rules[position] for position in rulebase.concluding[output.name]]
+        conclusions = [c for rule in rules for c in rule.conclusions if c.output == output.name]
+        for conclusion in conclusions:
+            if misfit := _misfit(conclusion, output, method):
+                faults.add("method", conclusion.place, *misfit)
+        if method in MAMDANI_METHODS and output.terms:
+            named = [c for c in conclusions if isinstance(c, NamedConclusion)]
+            _check_concluded_terms(output, method, named, faults)
+
+
+def _misfit(conclusion: Conclusion, output: Variable, method: str) -> tuple[str, str] | None:
+    name = output.name
+    uses = f"`{name}` uses `method {method}`"
+    if isinstance(conclusion, NumberConclusion):
+        if method in MAMDANI_METHODS:
+            return f"{uses}, which takes terms, not numbers", f"write `{name} is TERM` in each rule"
+    elif not output.values:
+        if method in SUGENO_METHODS and output.terms:
+            return f"{uses}, which takes numbers, not terms", f"write `{name} = ...` in each rule"
+        if conclusion.pair or conclusion.expression:
+            return f"`with` is for classes, but `{name}` is a number", "`weight` weakens a rule"
+    elif conclusion.modifiers:
+        help = "speak against a class with doubt, as in `with (0, 0.9)`, or with negative points"
+        return f"a class is concluded without `{conclusion.modifiers[0]}`", help
+    elif method == "points" and not conclusion.expression:
+        return f"{uses}, so this needs points", f"write `{name} is {conclusion.name} with 1 points`"
+    elif method in CLASS_METHODS and method != "points" and conclusion.expression:
+        return f"{uses}, which does not count points", f"give `output {name}` `method points`"
+    return None
+
+
+def _check_concluded_terms(
+    output: Variable, method: str, conclusions: list[NamedConclusion], faults: Faults
+) -> None:
+    if output.range is None:
+        message = f"`{output.name}` needs a `range`, over which its {method} is found"
+        faults.add("method", output.place, message)
+        return
+    plain = {c.name for c in conclusions if not c.modifiers}
+    terms = [term for term in output.terms if term.name in plain]
+    low, high = output.range
+    single = []
+    for term in terms:
+        x = np.clip(np.append(term.shape.samples(4), output.range), low, high)
+        x = np.unique(np.concatenate([x, (np.sort(x)[1:] + np.sort(x)[:-1]) / 2]))
+        inside = np.count_nonzero(term.membership(x))
+        if inside == 0:
+            message = f"`{term.name}` lies outside the range of `{output.name}`"
+            faults.add("method", term.place, message, "a rule that concludes it could do nothing")
+        elif inside == 1:
+            single.append(term)
+    only_singletons = all(t.shape.kind == "singleton" for t in terms) and not any(
+        c.modifiers for c in conclusions
+    )
+    if method == "bisector" or (method == "centroid" and not only_singletons):
+        for term in single:
+            message = f"`{term.name}` has no area within the range, so the {method} would ignore it"
+            faults.add("method", term.place, message, "widen the term or the range")
