@@ -11,7 +11,9 @@ from rulesys.model.names import name_key
 
 
 class Scope:
-    def __init__(self, variables: Iterable[Variable], broken: dict[str, str], faults: Faults) -> None:
+    def __init__(
+        self, variables: Iterable[Variable], broken: dict[str, str], faults: Faults
+    ) -> None:
         self.faults = faults
         self._broken = broken
         self._variables = {name_key(v.name): v for v in reversed(list(variables))}

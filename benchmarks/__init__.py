@@ -1,0 +1,1 @@
+"""Speed and memory, beside other tools where there are any. `make bench` runs them all."""

@@ -1,0 +1,3 @@
+from rulesys.cli.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""Which unknowns may still matter to an output, and roughly how much.
+
+Doubt is followed back from the output. It passes into a rule, a part of a condition or a variable
+only as far as that is itself in doubt. So a lab that only a silenced rule reads has no influence.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rulesys import model
+from rulesys.engine.lowering import Lowering
+from rulesys.engine.tape import Value
+from rulesys.model.conditions import condition_reads, parts
+from rulesys.model.expressions import expression_reads
+
+
+def influences(lowering: Lowering, target: str) -> dict[str, Value]:
+    """For each variable upstream of the target, a number that is 0 if it cannot matter."""
+    tape, truth = lowering.tape, lowering.truth
+    passed: dict[str, list[Value]] = defaultdict(list)
+
+    def reach(names: Iterable[str], doubt: Value) -> None:
+        for name in dict.fromkeys(names):
+            passed[name].append(doubt)
+
+    def follow(condition: model.Condition, doubt: Value, using: model.Using) -> None:
+        doubt = tape.least([doubt, truth.degree(condition, using).openness])
+        if isinstance(condition, model.Is | model.Comparison):
+            reach(condition_reads(condition), doubt)
+        for part in parts(condition):
+            follow(part, doubt, using)
+
+    found = {}
+    for variable in reversed(lowering.variables):
+        name, doubt = variable.name, tape.one
+        if name != target:
+            doubt = tape.select(lowering.held[name].span.open, tape.total(passed[name]), 0.0)
+            found[name] = doubt
+        if variable.expression:
+            reach(expression_reads(variable.expression), doubt)
+        for firing in lowering.firings.get(name, {}).values():
+            using = truth.rulebase.operators(variable)
+            follow(firing.rule.condition, tape.least([doubt, firing.room.upper.high]), using)
+            for conclusion in firing.conclusions:
+                if conclusion.expression:
+                    live = tape.least([doubt, firing.degree.upper.high])
+                    reach(expression_reads(conclusion.expression), live)
+    return found

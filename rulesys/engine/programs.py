@@ -1,0 +1,101 @@
+"""A rulebase's programs, each built when it is first needed and never changed after."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rulesys import model
+from rulesys.engine.enclosure import Enclosure
+from rulesys.engine.lowering import Lowering
+from rulesys.engine.outcomes import Status
+from rulesys.engine.program import Program
+from rulesys.engine.tape import Value
+from rulesys.model import Rulebase
+from rulesys.model.conditions import clauses
+
+T = TypeVar("T")
+
+
+class Quick:
+    """The program for rows in which all is known and nothing goes wrong, which are most rows.
+
+    For each target it gives the status, the value and the bounds. `UNDETERMINED` hands a row over
+    to the careful program.
+    """
+
+    def __init__(self, rulebase: Rulebase, targets: tuple[str, ...], judged: bool) -> None:
+        lowering = Lowering(rulebase, targets, careful=False, judged=judged)
+        tape = lowering.tape
+        troubled: dict[str, Value] = {}
+        spoilt: dict[str, Value] = {}
+        for name, verdict in lowering.verdicts.items():
+            inherited = [spoilt[read] for read in rulebase.reads[name] if read in spoilt]
+            troubled[name] = tape.any([verdict.needs_care, verdict.may_void, *inherited])
+            spoilt[name] = tape.any([troubled[name], lowering.valueless(rulebase.variables[name])])
+        outputs: list[Value] = []
+        self.rows: dict[str, slice] = {}
+        for name in targets:
+            verdict, variable = lowering.verdicts[name], rulebase.variables[name]
+            numbers = [lowering.held[name].span.low, *(end for s in verdict.bounds for end in s)]
+            idle = Status.DEFAULT
+            if variable.default is None:
+                idle, blanked = Status.NO_RULE, 1 if variable.values else 3
+                numbers[:blanked] = [
+                    tape.select(verdict.may_idle, np.nan, v) for v in numbers[:blanked]
+                ]
+            status = tape.select(
+                troubled[name], Status.UNDETERMINED, verdict.may_idle * float(idle)
+            )
+            self.rows[name] = slice(len(outputs), len(outputs) + 1 + len(numbers))
+            outputs += [status, *numbers]
+        self.program = Program(outputs)
+
+
+class Programs:
+    def __init__(self, rulebase: Rulebase) -> None:
+        self.rulebase = rulebase
+        self._built: dict[Hashable, Any] = {}
+        self._lock = threading.RLock()
+
+    def once(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._built:
+            with self._lock, np.errstate(all="ignore"):
+                if key not in self._built:
+                    self._built[key] = build()
+        return self._built[key]
+
+    def quick(self, targets: tuple[str, ...], judged: bool) -> Quick:
+        return self.once((targets, judged), lambda: Quick(self.rulebase, targets, judged))
+
+    def enclosure(self, target: str, judged: bool) -> Enclosure:
+        return self.once((target, judged), lambda: Enclosure(self.rulebase, target, judged))
+
+    def inputs_of(self, target: str) -> list[str]:
+        """The inputs that it reads, directly or not, in their declared order."""
+
+        def find() -> list[str]:
+            upstream = {variable.name for variable in self.rulebase.upstream(target)}
+            return [v.name for v in self.rulebase.inputs if v.name in upstream]
+
+        return self.once(("inputs", target), find)
+
+    def targets(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """What must be settled to answer for `names`, in working order: these, the outputs that
+        they read, and derived values that have a `seen` or are tested with `is unknown`."""
+
+        def find() -> tuple[str, ...]:
+            wanted = {
+                clause.variable
+                for rule in self.rulebase.rules
+                for clause in clauses(rule.condition)
+                if isinstance(clause, model.IsUnknown)
+            } | set(names)
+            return tuple(
+                v.name
+                for v in self.rulebase.upstream(*names)
+                if v.role == "output" or (v.role == "let" and (v.name in wanted or v.seen))
+            )
+
+        return self.once(("targets", names), find)

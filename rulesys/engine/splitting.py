@@ -1,0 +1,103 @@
+"""Tightens an output's bounds by splitting each patient's box of unknowns.
+
+All patients are split together, a round at a time, but no patient's rounds depend on another's.
+A box is dropped once it lies within the hull of the boxes that could not be split further.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesys.engine.enclosure import Enclosed, Enclosure
+
+BUDGET = 4096
+"""What one patient may spend on one output. A box made at a category or threshold costs 1."""
+FUZZY_COST = 32
+"""A box made at a slope costs more, since such splits never reach exactness and rarely settle."""
+_WIDEST_SPLIT = 8
+_MOST_CELLS = 1 << 20
+"""Boxes × inputs held at once."""
+
+
+class _Frontier(NamedTuple):
+    """Boxes that are yet to be evaluated, grouped by patient."""
+
+    patient: np.ndarray
+    boxes: np.ndarray
+
+
+def tighten(enclosure: Enclosure, boxes: np.ndarray, whole: Enclosed) -> np.ndarray:
+    """The measures of each patient's box, given those that it has unsplit."""
+    if not (whole.axis >= 0).any():
+        return whole.measures
+    search = _Search(enclosure, whole.measures.shape)
+    waiting = search.advance(_Frontier(np.arange(boxes.shape[1]), boxes), whole)
+    while waiting:
+        frontier = waiting.pop()
+        waiting += search.advance(frontier, enclosure.run(frontier.boxes))
+    # Rounding aside, the parts lie within the whole.
+    return np.maximum(search.hull, whole.measures)
+
+
+class _Search:
+    def __init__(self, enclosure: Enclosure, shape: tuple[int, ...]) -> None:
+        self._axes = enclosure.axes
+        self._slot = {key: slot for slot, key in enumerate(enclosure.program.inputs)}
+        self._costs = np.array([1 if axis.crisp else FUZZY_COST for axis in self._axes])
+        self._spent = np.zeros(shape[1])
+        self.hull = np.full(shape, np.inf)
+
+    def _absorb(self, patient: np.ndarray, measures: np.ndarray, boxes: np.ndarray) -> None:
+        if len(boxes):
+            owners = patient[boxes]
+            starts = np.flatnonzero(np.diff(owners, prepend=-1))
+            least = np.minimum.reduceat(measures.take(boxes, axis=1), starts, axis=1)
+            self.hull[:, owners[starts]] = np.minimum(self.hull.take(owners[starts], axis=1), least)
+
+    def advance(self, frontier: _Frontier, enclosed: Enclosed) -> list[_Frontier]:
+        patient, measures = frontier.patient, enclosed.measures
+        self._absorb(patient, measures, np.flatnonzero(enclosed.axis < 0))
+        live = np.flatnonzero(enclosed.axis >= 0)
+        beyond = measures.take(live, axis=1) < self.hull.take(patient[live], axis=1)
+        live = live[beyond.any(axis=0)]
+        if not len(live):
+            return []
+
+        axis = enclosed.axis[live].astype(np.intp)
+        first, cells = np.empty((2, len(live)), np.intp)
+        for index in np.flatnonzero(np.bincount(axis)):
+            own = np.flatnonzero(axis == index)
+            low, high = np.searchsorted(self._axes[index].ends, enclosed.span[:, live[own]])
+            first[own], cells[own] = low, high - low + 1
+        children = np.minimum(cells, _WIDEST_SPLIT)
+        self._spent += np.bincount(patient[live], children * self._costs[axis], len(self._spent))
+        affordable = self._spent[patient[live]] <= BUDGET
+        self._absorb(patient, measures, live[~affordable])
+        plan = np.array([live, axis, first, cells, children])[:, affordable]
+
+        # Patients are parted into batches, each of which is followed to its end before the next.
+        size = np.cumsum(plan[4]) * len(self._slot) // _MOST_CELLS
+        size = size[np.searchsorted(patient[plan[0]], patient[plan[0]])]
+        batches = np.split(plan, np.flatnonzero(np.diff(size)) + 1, axis=1)
+        return [self._split(frontier, *batch) for batch in batches if batch.shape[1]]
+
+    def _split(
+        self,
+        frontier: _Frontier,
+        parent: np.ndarray,
+        axis: np.ndarray,
+        first: np.ndarray,
+        cells: np.ndarray,
+        children: np.ndarray,
+    ) -> _Frontier:
+        of = np.repeat(np.arange(len(parent)), children)
+        nth = np.arange(len(of)) - (np.cumsum(children) - children)[of]
+        start = first[of] + nth * cells[of] // children[of]
+        end = first[of] + (nth + 1) * cells[of] // children[of] - 1
+        boxes, child_axis = frontier.boxes.take(parent[of], axis=1), axis[of]
+        for index in np.flatnonzero(np.bincount(axis)):
+            along, own = self._axes[index], np.flatnonzero(child_axis == index)
+            low, high = (boxes[self._slot[side, along.variable.name]] for side in ("low", "high"))
+            low[own] = np.maximum(low[own], along.starts[start[own]])
+            high[own] = np.minimum(high[own], along.ends[end[own]])
+        return _Frontier(frontier.patient[parent[of]], boxes)

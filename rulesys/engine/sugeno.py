@@ -1,0 +1,75 @@
+"""Outputs whose rules conclude numbers: `average` and `sum`."""
+
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from rulesys.engine.arithmetic import Computed
+from rulesys.engine.averages import relative_firings, weighted_average
+from rulesys.engine.firing import Firing
+from rulesys.engine.spans import Span, dot, total
+from rulesys.engine.tallies import tally
+from rulesys.engine.tape import Value
+from rulesys.engine.truth import Truth
+from rulesys.engine.verdict import Verdict
+from rulesys.model import Expression, Variable
+
+
+def _concluded(truth: Truth, firing: Firing) -> Computed:
+    return truth.number(cast(Expression, firing.conclusions[0].expression))
+
+
+def faults(truth: Truth, firings: Sequence[Firing], live: Sequence[Value]) -> tuple[Value, Value]:
+    """Whether a conclusion may fail, and whether one must. Only rules that can fire count."""
+    tape = truth.tape
+    may, must = [], []
+    for firing, strength in zip(firings, live, strict=True):
+        for conclusion in firing.conclusions:
+            computed = truth.number(cast(Expression, conclusion.expression))
+            if computed.may_fail is not tape.zero:
+                # In the quick program a silent rule's fault would still spoil the sum.
+                fires = strength > 0.0 if truth.careful else tape.one
+                may.append(tape.all([fires, computed.may_fail]))
+                must.append(tape.all([fires, computed.must_fail]))
+    return tape.any(may), tape.any(must)
+
+
+def average(truth: Truth, output: Variable, by_position: Mapping[int, Firing]) -> Verdict:
+    tape, firings = truth.tape, list(by_position.values())
+    degrees, idle, faint = relative_firings(truth, output, firings)
+    values = [_concluded(truth, firing).span for firing in firings]
+    strengths = [degree.strength for degree in degrees]
+    extents = [degree.extent for degree in degrees]
+    value = weighted_average(tape, strengths, values)
+    bounds = value if extents == strengths else weighted_average(tape, extents, values)
+    whole = total(tape, strengths)
+    may_fail, must_fail = faults(truth, firings, [strength.high for strength in strengths])
+    may_idle = whole.low <= 0.0 if idle is None else idle
+    return Verdict(
+        value, whole.high > 0.0, may_idle, may_fail, [bounds], must_fail, faint, relative=degrees
+    )
+
+
+def _sum_columns(truth: Truth, firings: Sequence[Firing]) -> list[Span]:
+    tape = truth.tape
+    strengths = [firing.degree.strength for firing in firings]
+    values = [_concluded(truth, firing).span for firing in firings]
+    extents = [firing.degree.extent for firing in firings]
+    return [
+        dot(tape, list(zip(strengths, values, strict=True))),
+        dot(tape, list(zip(extents, values, strict=True))),
+        total(tape, strengths),
+        Span.at(faults(truth, firings, [strength.high for strength in strengths])[0]),
+    ]
+
+
+def summed(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -> Verdict:
+    tape = truth.tape
+    (value, bounds, whole, failing), exact = tally(truth, output, firings, _sum_columns)
+    listed = list(firings.values())
+    _, must_fail = faults(truth, listed, [firing.degree.upper.high for firing in listed])
+    # An empty sum is 0, which is an answer unless the author gave a default to use instead.
+    may_fire, may_idle = whole.high > 0.0, whole.low <= 0.0
+    if output.default is None:
+        may_fire, may_idle = tape.one, tape.zero
+    may_void = failing.high > 0.0
+    return Verdict(value, may_fire, may_idle, may_void, [bounds], must_fail, tape.zero, exact=exact)

@@ -1,0 +1,103 @@
+"""The engine's working for one patient: every clause, firing and conclusion."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rulesys.engine.lowering import Lowering
+from rulesys.engine.program import Program
+from rulesys.engine.settling import Proof
+from rulesys.engine.spans import Span
+from rulesys.engine.tape import Value
+from rulesys.model import Conclusion, Condition, Otherwise, Rule, Rulebase, Using
+from rulesys.model.conditions import parts
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
+
+@dataclass(frozen=True)
+class ConditionTrace:
+    condition: Condition
+    degree: Interval
+    parts: tuple["ConditionTrace", ...]
+
+    def leaves(self) -> Iterator["ConditionTrace"]:
+        if not self.parts:
+            yield self
+        for part in self.parts:
+            yield from part.leaves()
+
+
+@dataclass(frozen=True)
+class RuleTrace:
+    position: int
+    rule: Rule
+    condition: ConditionTrace
+    room: Interval
+    """The most that earlier rules left it, under `ordered`."""
+    firing: Interval
+    """After precedence and weight. Its middle is the rule's strength."""
+    relative: float
+    """Its strength, times a factor common to the output's rules if they would underflow."""
+    conclusions: tuple[tuple[Conclusion, Interval | None], ...]
+    """Each with its number or points, if it has any."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    rules: tuple[RuleTrace, ...]
+    values: dict[str, Interval]
+    """What the rules saw of each variable. A category is given by its codes."""
+
+
+class Tracer:
+    def __init__(self, rulebase: Rulebase, output: str, judged: bool) -> None:
+        self._output = rulebase.variables[output]
+        self._lowering = Lowering(rulebase, [output], careful=True, judged=judged)
+        self._taps: dict[Value, None] = {}
+        self._trace(lambda value: self._taps.setdefault(value) or 0.0)
+        self._program = Program(list(self._taps))
+
+    def trace(self, proof: Proof) -> Trace:
+        """For the first of the proof's patients."""
+        numbers = self._program.run(proof.gather(self._program.inputs, slice(0, 1)), 1)
+        return self._trace(dict(zip(self._taps, numbers[:, 0].tolist(), strict=True)).__getitem__)
+
+    def _trace(self, look_up: Callable[[Value], float]) -> Trace:
+        """Walks the recorded working: once to learn what to tap, then for each patient."""
+        lowering, name = self._lowering, self._output.name
+        truth = lowering.truth
+
+        def interval(span: Span) -> Interval:
+            return Interval(look_up(span.low), look_up(span.high))
+
+        def condition(part: Condition, using: Using) -> ConditionTrace:
+            degree = interval(truth.degree(part, using).extent)
+            return ConditionTrace(part, degree, tuple(condition(p, using) for p in parts(part)))
+
+        firings = lowering.firings.get(name, {})
+        relative = lowering.verdicts[name].relative or [f.degree for f in firings.values()]
+        rules = []
+        for (position, firing), scaled in zip(firings.items(), relative, strict=True):
+            stated = firing.rule.condition
+            if isinstance(stated, Otherwise):
+                traced = ConditionTrace(stated, interval(firing.condition.extent), ())
+            else:
+                traced = condition(stated, truth.rulebase.operators(self._output))
+            conclusions = tuple(
+                (c, interval(truth.number(c.expression).span) if c.expression else None)
+                for c in firing.conclusions
+            )
+            room, degree = interval(firing.room.extent), interval(firing.degree.extent)
+            strength = interval(scaled.extent).middle
+            rules.append(
+                RuleTrace(position, firing.rule, traced, room, degree, strength, conclusions)
+            )
+        return Trace(tuple(rules), {n: interval(held.span) for n, held in lowering.held.items()})

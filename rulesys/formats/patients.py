@@ -1,0 +1,75 @@
+"""One patient as a YAML file: a name and a value on each line."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from rulesys.engine import Engine
+from rulesys.language.files import write_text
+from rulesys.model import RulesysError
+
+LARGEST_FILE = 1_000_000
+_EXAMPLE = "a patient is one `name: value` to a line, such as `age: 50`"
+
+
+def read_patient(path: Path, engine: Engine) -> dict[str, str]:
+    """Each value as the text that was typed, by input.
+
+    The file is read as events, not loaded. YAML would make `no` false and `010` eight, let a
+    repeated name hide the first, and expand aliases.
+    """
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+        if len(data) > LARGEST_FILE:
+            raise RulesysError(f"{path}: a patient file may be 1 MB long at most")
+        scalars, mappings = [], 0
+        for event in yaml.parse(data, Loader=yaml.SafeLoader):
+            mappings += isinstance(event, yaml.MappingStartEvent)
+            if isinstance(event, yaml.NodeEvent) and mappings == 1:
+                if isinstance(event, yaml.ScalarEvent):
+                    scalars.append(event)
+                if isinstance(event, yaml.ScalarEvent | yaml.MappingStartEvent):
+                    continue
+            if isinstance(event, yaml.NodeEvent):
+                raise RulesysError(f"{_where(path, event.start_mark)}: {_EXAMPLE}")
+    except OSError as error:
+        raise RulesysError(f"{path}: cannot read it: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        help = 'put a value such as ">1000" or "?" in quotes, and indent no line'
+        raise RulesysError(f"{_where(path, error.problem_mark)}: {error.problem}; {help}") from None
+    except yaml.YAMLError:
+        raise RulesysError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+
+    patient: dict[str, str] = {}
+    for key, value in zip(scalars[::2], scalars[1::2], strict=True):
+        where = _where(path, key.start_mark)
+        try:
+            name = engine.binder.require(key.value)
+        except RulesysError as error:
+            raise RulesysError(f"{where}: {error}") from None
+        if name in patient:
+            raise RulesysError(f"{where}: the input `{name}` is given twice")
+        if value.style == ">" and not value.value:  # YAML takes `>5` to open a block of text
+            raise RulesysError(f'{where}: put a value that starts with > in quotes, as in ">5"')
+        patient[name] = "" if value.value == "~" else value.value
+    return patient
+
+
+def _where(path: Path, mark: object) -> str:
+    return f"{path}:{mark.line + 1}:{mark.column + 1}" if isinstance(mark, yaml.Mark) else str(path)
+
+
+def write_patient(path: Path, patient: Mapping[str, str]) -> None:
+    def plain(text: str) -> float | str:
+        for kind in (int, float):
+            try:
+                if str(number := kind(text)) == text:
+                    return number
+            except ValueError:
+                continue
+        return text
+
+    values = {name: plain(text) for name, text in patient.items() if text}
+    write_text(path, yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
