@@ -1,9 +1,11 @@
 """What the pictures share. No global Matplotlib state is touched, and no window opens."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -38,6 +40,22 @@ def panels(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+
+
+def legend_below(
+    panel: Axes, handles: Sequence[Artist], labels: Sequence[str], drop: float
+) -> None:
+    """`drop` is how far below the panel it starts, as a share of the panel's height."""
+    columns, anchor = min(len(labels), 3), (0.5, -drop)
+    panel.legend(
+        handles,
+        labels,
+        loc="upper center",
+        bbox_to_anchor=anchor,
+        ncols=columns,
+        fontsize=8,
+        frameon=False,
+    )
 
 
 def window(rulebase: Rulebase, variable: Variable, *marked: float) -> tuple[float, float]:

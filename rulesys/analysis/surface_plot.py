@@ -8,7 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from rulesys.analysis.figures import caption, colour, literal, panels, window
+from rulesys.analysis.figures import caption, colour, legend_below, panels, window
 from rulesys.engine import Evaluation, State, batches
 from rulesys.engine.patients import Column, Patients
 from rulesys.model import RulesysError, Variable
@@ -87,7 +87,6 @@ def _draw(
         if np.isfinite(values).any():
             figure.colorbar(mesh)
     if np.isnan(values).any():
-        keys.append(Patch(color=_NO_VALUE, label=literal("no value")))
+        keys.append(Patch(color=_NO_VALUE, label="no value"))
     if keys:
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
-        panel.legend(handles=keys, ncols=min(len(keys), 3), fontsize=8, frameon=False, **place)
+        legend_below(panel, keys, [str(key.get_label()) for key in keys], 0.16)

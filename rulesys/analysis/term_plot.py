@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rulesys.analysis.figures import caption, colour, literal, panels, window
+from rulesys.analysis.figures import caption, colour, legend_below, literal, panels, window
 from rulesys.analysis.wording import outcome_text, reading_text
 from rulesys.engine import Evaluation, State
-from rulesys.model import RulesysError, Variable
+from rulesys.model import RulesysError, Shape, Variable
 from rulesys.model.names import name_key, suggestion
 
 
@@ -41,10 +42,11 @@ def terms_figure(evaluation: Evaluation, only: Sequence[str] = ()) -> Figure:
 
 
 def draw_terms(panel: Axes, variable: Variable, low: float, high: float) -> None:
-    handles, labels = [], []
+    handles: list[Artist] = []
+    labels = []
     for index, term in enumerate(variable.terms):
-        shapes = [shape for shape in (term.shape, term.against) if hasattr(shape, "landmarks")]
-        corners = [x for shape in shapes for x in shape.landmarks if low <= x <= high]  # type: ignore[union-attr]
+        shapes = [shape for shape in (term.shape, term.against) if isinstance(shape, Shape)]
+        corners = [x for shape in shapes for x in shape.landmarks if low <= x <= high]
         x = np.union1d(np.linspace(low, high, 400), corners)
         mu, name = term.membership(x), literal(term.label or term.name)
         handles += panel.plot(x, mu, color=colour(index), linewidth=2)
@@ -56,9 +58,7 @@ def draw_terms(panel: Axes, variable: Variable, low: float, high: float) -> None
             labels += [f"{name} ν", "hesitation"]
     panel.set(xlim=(low, high), ylim=(-0.03, 1.03), xlabel=caption(variable), yticks=[0, 0.5, 1])
     panel.spines[["top", "right"]].set_visible(False)
-    columns = min(len(labels), 3)
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.28)}
-    panel.legend(handles, labels, ncols=columns, fontsize=8, frameon=False, **place)
+    legend_below(panel, handles, labels, 0.28)
 
 
 def _mark(evaluation: Evaluation, variable: Variable) -> tuple[float, float, str] | None:

@@ -1,6 +1,7 @@
 """`rulesys test`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from rulesys.analysis.examples import ExampleRun, run_examples
 from rulesys.analysis.narration import wrapped
@@ -11,7 +12,7 @@ from rulesys.cli.each_file import for_each
 
 def test(rules: ManyRules, as_json: AsJson = False) -> None:
     """Run the tests in rulebases, and list the rules that no test fires."""
-    reports = []
+    reports: list[dict[str, Any]] = []
 
     def passes(name: str) -> bool:
         system = load(name)

@@ -94,8 +94,8 @@ class Arithmetic:
 
     def _power(self, base: Computed, exponent: Computed) -> Computed:
         tape, x, y = self._tape, base.span, exponent.span
-        span = Span.around([np.power(a, b) for a in (*x, x.nearest_zero()) for b in y])
-        sign = np.power(-1.0, y.low)  # a number only if the exponent is whole
+        span = Span.around([a**b for a in (*x, x.nearest_zero()) for b in y])
+        sign = (-1.0) ** y.low  # a number only if the exponent is whole
         fixed = 1.0 - y.open
         whole = tape.all([fixed, tape.equal(sign, sign)])
         may = tape.any(

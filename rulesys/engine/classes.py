@@ -58,7 +58,8 @@ def strongest(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -> 
 def vote(truth: Truth, output: Variable, by_position: Mapping[int, Firing]) -> Verdict:
     tape, firings = truth.tape, list(by_position.values())
     relative, idle, faint = relative_firings(truth, output, firings)
-    weights, ballots = [Span.at(tape.zero)], [{}]
+    weights = [Span.at(tape.zero)]
+    ballots: list[dict[str, float]] = [{}]
     for firing, degree in zip(firings, relative, strict=True):
         votes = {name: support(conclusion) for name, conclusion in _named(firing).items()}
         if whole := sum(votes.values()):

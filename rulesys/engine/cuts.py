@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from rulesys import model
-from rulesys.engine.arithmetic import Arithmetic, nudged
+from rulesys.engine.arithmetic import Arithmetic, Held, nudged
 from rulesys.engine.tape import Tape
 from rulesys.model import Rulebase, Variable
 from rulesys.model.conditions import clauses
@@ -91,7 +91,10 @@ def constant_value(expression: model.Expression) -> float:
     """The value of an expression that reads no variable."""
     if isinstance(expression, model.Number):
         return expression.value
-    value = Arithmetic(Tape(), {}.__getitem__, lambda *_: 0).whole(expression).span.low.constant
+    nothing: dict[str, Held] = {}
+    value = (
+        Arithmetic(Tape(), nothing.__getitem__, lambda *_: 0).whole(expression).span.low.constant
+    )
     return math.nan if value is None else value
 
 

@@ -1,6 +1,6 @@
 """One patient, as a batch of one."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -35,7 +35,7 @@ class Engine:
         self.readers = {variable.name: Reader(variable) for variable in rulebase.inputs}
         self.targets = self.programs.targets(tuple(output.name for output in rulebase.outputs))
 
-    def bind(self, patient: Mapping[Hashable, Any]) -> dict[str, Any]:
+    def bind(self, patient: Mapping[Any, Any]) -> dict[str, Any]:
         """The patient's values under the inputs' own names."""
         if not hasattr(patient, "items"):
             raise RulesysError('a patient is a mapping from inputs to values, such as {"age": 50}')
@@ -45,7 +45,7 @@ class Engine:
             if name in bound:
                 raise RulesysError(f"the input `{name}` is given twice, once as `{key}`")
             bound[name] = value
-        return bound  # type: ignore[return-value]
+        return bound
 
     def derived(self, name: str) -> Variable:
         """An output or `let`, in any letter case."""
@@ -72,7 +72,7 @@ class _Shortcut:
             name in engine.readers for _, name in keys
         )
         slots = {name: slot for slot, (what, name) in enumerate(keys) if what == "low"}
-        self._needed, self._width = slots.keys(), len(keys)
+        self._needed, self._width = {name for _, name in keys}, len(keys)
         self._inputs = {}
         for name, reader in engine.readers.items():
             variable = reader.variable
@@ -81,7 +81,6 @@ class _Shortcut:
                 low, high = max(low, variable.seen[0]), min(high, variable.seen[1])
             bare = not variable.values and not reader.missing_numbers
             self._inputs[name] = (slots.get(name, len(keys)), low, high, bare, reader)
-        self._needed = self._needed | {name for what, name in keys if what == "unknown"}
 
     def run(self, patient: dict[str, Any]) -> dict[str, Outcome] | None:
         if not (self._usable and patient.keys() >= self._needed):
@@ -110,7 +109,7 @@ class _Shortcut:
 class Evaluation(Mapping[str, Outcome]):
     """Maps each output to its outcome. Derived values can be looked up too."""
 
-    def __init__(self, engine: Engine, patient: Mapping[Hashable, Any]) -> None:
+    def __init__(self, engine: Engine, patient: Mapping[Any, Any]) -> None:
         self.engine = engine
         self.patient = engine.bind(patient)
         self.notes: list[str] = []

@@ -34,18 +34,19 @@ def defuzzified(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -
         return _of_singletons(truth, by_profile, using)
 
     # Rules that share a term can share one height if implication distributes over aggregation.
-    merge = tape.any if using.aggregation == "max" else None
-    if (using.implication, using.aggregation) == ("product", "sum"):
-        merge = tape.total
-    layers, strengths, extents = [], [], []
+    additive = (using.implication, using.aggregation) == ("product", "sum")
+    shared, merge = additive or using.aggregation == "max", tape.total if additive else tape.any
+    layers = []
+    strengths: list[Span] = []
+    extents: list[Span] = []
     for profile, degrees in by_profile.items():
-        for group in [degrees] if merge else [[degree] for degree in degrees]:
+        for group in [degrees] if shared else [[degree] for degree in degrees]:
             layers.append(profile)
             for spans, heights in (
                 ([degree.strength for degree in group], strengths),
                 ([degree.extent for degree in group], extents),
             ):
-                heights.append(Span(*map(merge or tape.any, zip(*spans, strict=True))))
+                heights.append(Span(*map(merge, zip(*spans, strict=True))))
 
     general = cache(lambda: Defuzzifier(layers, method, using))
     clipped = (method, using.implication, using.aggregation) == ("centroid", "min", "max")
@@ -74,7 +75,7 @@ def defuzzified(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -
 def _of_singletons(truth: Truth, by_profile: dict[Profile, list[Degree]], using: Using) -> Verdict:
     """Singletons have no area, so each counts as a mass of its height."""
     tape = truth.tape
-    by_place = defaultdict(list)
+    by_place: dict[Span, list[Degree]] = defaultdict(list)
     for profile, degrees in by_profile.items():
         by_place[Span.at(tape.value(profile.term.shape.parameters[0]))] += degrees
 

@@ -59,7 +59,9 @@ def _trial_values(variable: Variable, reading: Reading, axes: Sequence[Axis]) ->
         reach = max(np.ptp(marks), 1.0)
         ends = np.unique(np.clip([min(marks) - reach, *marks, max(marks) + reach], low, high))
         if len(ends) == 2:
-            ends = (np.geomspace if ends[0] > 0 else np.linspace)(*ends, _TRIED_VALUES + 1)
+            ends = (np.geomspace if ends[0] > 0 else np.linspace)(
+                ends[0], ends[1], _TRIED_VALUES + 1
+            )
         values = (ends[1:] + ends[:-1]) / 2 if len(ends) > 1 else ends
     chosen = np.unique(np.linspace(0, len(values) - 1, _TRIED_VALUES).round().astype(int))
     return values[chosen].tolist()

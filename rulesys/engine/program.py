@@ -44,7 +44,8 @@ class Program:
             for slot, value in enumerate(outputs, self._outputs.start):
                 if value.stage == stage:
                     stores[value].append(slot)
-            calls, known = [], {}
+            calls = []
+            known: dict[Value, int] = {}
             for call in (v for v in results if v.op == ROUTINE and v.stage == stage):
                 routine, count = call.constants
                 operands, answers = self._reserve(len(call.operands)), self._reserve(count)

@@ -69,7 +69,7 @@ class Proof:
             if what == "unknown":
                 values = self.is_unknown(name)
             elif what in ("belief", "doubt"):
-                pairs = column and column.judgement
+                pairs = column.judgement if column else None
                 values = self._all(float(not upper)) if pairs is None else pairs[int(upper)]
             elif column:
                 values = column.high if upper else column.low

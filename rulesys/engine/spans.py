@@ -59,6 +59,9 @@ class Span(NamedTuple):
         tape = self.tape
         return self.rising(lambda x: tape.least([tape.greatest([x, low]), high]))
 
+    def at_least(self, other: "Span") -> "Span":
+        return Span(*(self.tape.greatest(ends) for ends in zip(self, other, strict=True)))
+
     def unless(self, condition: Value, low: Value | float, high: Value | float) -> "Span":
         """Itself, but from `low` to `high` in the rows where the condition holds."""
         select = self.tape.select

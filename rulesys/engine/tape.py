@@ -14,7 +14,7 @@ from rulesys.engine import kernel as k
 
 INPUT, ROUTINE, RESULT = -1, -2, -3
 
-Routine = Callable[[np.ndarray], Sequence[np.ndarray]]
+Routine = Callable[[np.ndarray], Sequence[np.ndarray] | np.ndarray]
 """NumPy code for what the kernel cannot do, such as sorting. It gets one row for each operand."""
 
 _UFUNCS: dict[Any, int] = {
@@ -46,6 +46,7 @@ class Value:
     __sub__, __rsub__ = _operator(k.SUB), _operator(k.SUB, True)
     __mul__, __rmul__ = _operator(k.MUL), _operator(k.MUL, True)
     __truediv__, __rtruediv__ = _operator(k.DIV), _operator(k.DIV, True)
+    __pow__, __rpow__ = _operator(k.POW), _operator(k.POW, True)
     __lt__, __gt__ = _operator(k.LESS), _operator(k.LESS, True)
     __le__, __ge__ = _operator(k.LESS_EQUAL), _operator(k.LESS_EQUAL, True)
 

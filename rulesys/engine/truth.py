@@ -90,7 +90,7 @@ class Truth:
 
     def both(self, degrees: Sequence[Degree], operator: str) -> Degree:
         fused = {"min": self.tape.all, "product": self.tape.product}.get(operator)
-        return combine(degrees, fused or (lambda ends: reduce(AND[operator], ends)))  # type: ignore[arg-type]
+        return combine(degrees, fused or (lambda ends: reduce(AND[operator], ends)))
 
     def either(self, degrees: Sequence[Degree], operator: str) -> Degree:
         if operator == "max":
@@ -138,7 +138,7 @@ def _term_degree(term: model.Term, x: Span) -> Degree:
         generator = term.against
         upper = membership.rising(lambda mu: 1.0 - generator.non_membership(mu))
     # Rounding must not leave 1 − ν below μ.
-    return Degree(membership, Span(*map(np.maximum, membership, upper)))
+    return Degree(membership, upper.at_least(membership))
 
 
 def nth_largest(values: Sequence[Value], n: int) -> Value:

@@ -17,7 +17,7 @@ from rulesys.engine.tape import Value
 from rulesys.engine.truth import Truth, nth_largest
 from rulesys.model import Condition, Using, Variable
 from rulesys.model.conditions import clauses
-from rulesys.model.operators import OR
+from rulesys.model.operators import OR, Connective
 from rulesys.model.shapes import KINDS
 
 FAINT = 1e-100
@@ -45,7 +45,7 @@ def rescaled(
             condition = _log_degree(truth, firing.rule.condition, using)
         if output.ordered:
             condition = combine([condition, firing.room.rising(np.log)], tape.least)
-        weight = np.log(tape.value(firing.rule.weight))  # type: ignore[call-overload]
+        weight = np.log(tape.value(firing.rule.weight))
         logs.append(condition.rising(lambda end, weight=weight: end + weight))  # type: ignore[misc]
     top = tape.greatest([-1e300, *(degree.upper.high for degree in logs)])
 
@@ -82,7 +82,7 @@ def _log_degree(truth: Truth, condition: Condition, using: Using) -> Degree:
     lower = either.rising(lambda end: end * power)
     if not any(term.against for term in terms):
         return lower
-    return Degree(lower.lower, Span(*map(np.maximum, lower.upper, plain.upper)))
+    return Degree(lower.lower, plain.upper.at_least(lower.upper))
 
 
 def _log_membership(shape: model.Shape, x: Span) -> Degree:
@@ -105,7 +105,7 @@ def _log_or(parts: list[Degree], operator: str) -> Degree:
     return combine(parts, lambda ends: reduce(lambda a, b: _log_either(a, b, operator), ends))
 
 
-_LOG_AND = {
+_LOG_AND: dict[str, Connective] = {
     "min": np.minimum,
     "product": np.add,
     "einstein": lambda a, b: a + b - np.log(2.0 - OR["probabilistic"](np.exp(a), np.exp(b))),

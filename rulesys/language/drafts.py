@@ -190,8 +190,8 @@ class Drafter(Transformer):
 
     def named_conclusion(self, children: Children, **more: Any) -> model.NamedConclusion:
         output, modifiers, name = children[:3]
-        places = {"place": place(output), "name_place": place(name)}
-        return model.NamedConclusion(output.value, name.value, modifiers or (), **more, **places)
+        more |= {"place": place(output), "name_place": place(name)}
+        return model.NamedConclusion(output.value, name.value, modifiers or (), **more)
 
     def paired_conclusion(self, children: Children) -> model.NamedConclusion:
         # The grammar takes expressions here only to stay LALR; anything but a number is refused.
