@@ -1,0 +1,111 @@
+import datetime
+import hashlib
+
+import pytest
+
+from rulesys.analysis.seals import canonical_form, outdated, seal_of
+from rulesys.language import checked_text, parse_rulebase
+from rulesys.model import Review
+
+TEXT = """
+input ast unit "U/L" term high = rises(40, 80) term low = falls(10, 20)
+input alt unit "U/L"
+input sex values male, female
+let limit = by sex (male: 33, female: 25)
+let ratio = sqrt(alt / limit) ^ 2 - -1
+  term raised = sigmoid(2, 3) against sugeno(0.5)
+output action values watch, refer
+output risk range 0 to 1 term big = triangle(0.5, 1, 1)
+rule first
+  if ast is very high and (ratio is raised or not sex is male) and ast > 2 * alt
+    and at least 1 of (alt is unknown, alt != 7)
+  then action is refer with (0.8, 0.1) and risk is big
+  weight 0.9
+rule second otherwise action is watch
+"""
+
+
+def seal(text):
+    rulebase = parse_rulebase(text)
+    return seal_of(rulebase, rulebase.rules[0])
+
+
+def edited(old, new):
+    assert old in TEXT
+    return TEXT.replace(old, new)
+
+
+def test_the_canonical_form_is_the_one_derived_by_hand():
+    rulebase = parse_rulebase('input X unit "g" output y rule if X > 2 then y = 1')
+    one, two = "3ff0000000000000", "4000000000000000"
+    form = f"(rule {one} (if (< {two} (input x 67)) (then (output y) average {one})))"
+    assert canonical_form(rulebase, rulebase.rules[0]) == form
+    assert seal_of(rulebase, rulebase.rules[0]) == hashlib.sha256(form.encode()).hexdigest()[:8]
+
+
+def test_seals_already_in_users_files_still_hold():
+    # If this fails, every approval ever saved would be reported as outdated. Do not update it.
+    rulebase = parse_rulebase(TEXT)
+    assert [seal_of(rulebase, rule) for rule in rulebase.rules] == ["7a4d887f", "aa452bec"]
+
+
+def test_formatting_keeps_a_seal():
+    assert seal(checked_text(parse_rulebase(TEXT))) == seal(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("rule first", "rule renamed # with a comment"),
+        ("ast", "AST"),
+        ("high", "elevated"),
+        ("ratio", "quotient"),
+        ("U/L", "u / l"),
+        ("input alt", 'input alt "Alanine transaminase" range 0 to 9000 typical 30'),
+        ("rises(40, 80)", "rises(40.0, 8e1)"),
+        ("falls(10, 20)", "falls(1, 2)"),
+        ("male: 33, female: 25", "female: 25, male: 33"),
+        ("values male, female", "values female, male"),
+        ("ratio is raised or not sex is male", "sex is not male or ratio is raised"),
+        ("ast > 2 * alt", "alt * 2 < ast"),
+        ("values watch, refer", "values watch, refer cutoff refer = 0.3 using and = min"),
+        ("weight 0.9", 'weight 0.9 because "so" rejected by "A" on 2026-01-02'),
+        ("otherwise action is watch", "if ast is low then action is watch"),
+    ],
+)
+def test_what_does_not_change_the_meaning_keeps_the_seal(old, new):
+    assert seal(edited(old, new)) == seal(TEXT)
+
+
+def test_each_change_of_meaning_gives_another_seal():
+    edits = [
+        ("rises(40, 80)", "rises(40, 80.0000001)"),
+        ("rises(40, 80)", "falls(40, 80)"),
+        ("male: 33", "male: 34"),
+        ("alt / limit", "limit / alt"),
+        ("sugeno(0.5)", "sugeno(0.6)"),
+        ("very high", "somewhat high"),
+        ("raised or", "raised and"),
+        ("ast > 2", "ast >= 2"),
+        ("ast > 2", "ast < 2"),
+        ("at least 1", "at least 2"),
+        ("is unknown", "is not unknown"),
+        ("(0.8, 0.1)", "(0.8, 0.2)"),
+        ("action is refer", "action is watch"),
+        ("triangle(0.5, 1, 1)", "triangle(0.6, 1, 1)"),
+        ("weight 0.9", "weight 0.8"),
+        ('alt unit "U/L"', 'alt unit "ukat/L"'),
+        ("values watch, refer", "values watch, refer using and = product"),
+        ("values watch, refer", "values watch, refer ordered"),
+        ("values watch, refer", "values watch, refer method vote"),
+    ]
+    assert len({seal(TEXT), *(seal(edited(*edit)) for edit in edits)}) == len(edits) + 1
+
+
+def test_only_a_seal_that_differs_is_outdated():
+    rulebase = parse_rulebase(TEXT)
+    reviews = [
+        Review("accepted", "A", datetime.date(2026, 1, 2), seal=written)
+        for written in ("", seal(TEXT), seal(TEXT).upper(), "00000000")
+    ]
+    assert [outdated(rulebase, rulebase.rules[0], r) for r in reviews] == [False] * 3 + [True]
