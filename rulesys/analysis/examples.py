@@ -1,17 +1,28 @@
 """Runs the tests that a rulebase carries, and finds the rules that none of them fires."""
 
+import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from rulesys.analysis.wording import outcome_text
-from rulesys.engine import Engine, Evaluation, Outcome
+from rulesys.engine import Engine, Evaluation, Outcome, Reading, State
 from rulesys.language.phrases import expectation_text, pair_text
-from rulesys.model import Example, Expectation, ExpectBounds, ExpectValue
+from rulesys.model import (
+    Example,
+    Expectation,
+    ExpectBounds,
+    ExpectName,
+    ExpectValue,
+    Given,
+    RulesysError,
+    Variable,
+)
 from rulesys.model.names import STATUSES
 
 TOLERANCE = 1e-9
 FIRES = 0.01
-"""The least strength at which a test counts as having exercised a rule."""
+"""The least degree of its condition at which a test counts as having exercised a rule."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +85,9 @@ def run_examples(engine: Engine, *, coverage: bool = True) -> ExampleRun:
         for output in rulebase.outputs:
             if not unfired.isdisjoint(rulebase.concluding[output.name]):
                 rules = evaluation.trace(output.name).rules
-                # The least firing counts: a rule that only might fire has not been tested.
-                unfired -= {rule.position for rule in rules if rule.firing.low >= FIRES}
+                # A rule whose condition only might hold has not been tested.
+                held = (rule for rule in rules if rule.condition.degree.low >= FIRES)
+                unfired -= {rule.position for rule in held if rule.firing.high > 0}
     return ExampleRun(tuple(results), tuple(sorted(active - unfired)), tuple(sorted(unfired)))
 
 
@@ -105,3 +117,37 @@ def _miss(expected: Expectation, evaluation: Evaluation) -> str:
 def _found(outcome: Outcome, evaluation: Evaluation) -> str:
     variable = evaluation.engine.rulebase.variables[outcome.name]
     return f"got {outcome_text(outcome, variable, digits=10)}" + " (ok)" * (outcome.status == "ok")
+
+
+def example_of(evaluation: Evaluation, title: str) -> Example:
+    """A test that holds a patient to the results that they get now."""
+    if not evaluation:
+        raise RulesysError("this rulebase has no `output` to test")
+    readings, variables = evaluation.readings, evaluation.engine.rulebase.variables
+    given = [
+        _given(variables[name], str(value).strip(), readings[name])
+        for name, value in evaluation.patient.items()
+        if readings[name].state != State.UNKNOWN
+    ]
+    expectations: list[Expectation] = []
+    for name, outcome in evaluation.items():
+        if isinstance(outcome.value, str):
+            expectations.append(ExpectName(name, outcome.value))
+        elif outcome.value is not None:
+            short = float(f"{outcome.value:.6g}")
+            exact = abs(short - outcome.value) <= TOLERANCE
+            within = None if exact else float(f"1e{math.floor(math.log10(abs(short))) - 5}")
+            expectations.append(ExpectValue(name, short, within))
+        if outcome.status != "ok":
+            expectations.append(ExpectName(name, outcome.status))
+    return Example(title, tuple(given), tuple(expectations))
+
+
+def _given(variable: Variable, typed: str, reading: Reading) -> Given:
+    if variable.values and reading.state == State.KNOWN:
+        pair = (reading.belief, reading.doubt) if reading.belief < 1 else None
+        return Given(variable.name, variable.categories[int(reading.low)], pair=pair)
+    number = re.fullmatch(r"(-?[0-9]+(?:\.[0-9]+)?)(?:\s+(.+))?", typed)
+    if number and reading.state == State.KNOWN:
+        return Given(variable.name, float(number[1]), (number[2] or "").strip('"'))
+    return Given(variable.name, typed)

@@ -1,5 +1,6 @@
 """Explanations as text."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -11,6 +12,9 @@ from rulesys.model import RulesysError
 from rulesys.model.names import name_key, short_number, suggestion
 from rulesys.model.variables import DEFAULT_MINIMUM
 
+_PHRASE = re.compile(r"\([^()]{1,34}\)| (?:[<>!]?=|[<>]) ")
+"""What reads badly when a line breaks inside it."""
+_GLUE = "\N{NO-BREAK SPACE}"
 _MOST_RULES = 12
 """How many fired rules are told in full for one output."""
 
@@ -27,14 +31,15 @@ def wrapped(text: str, width: int) -> str:
     lines = []
     for line in text.split("\n"):
         hang = " " * (len(line) - len(line.lstrip()) + 4)
-        lines += textwrap.wrap(line, width, subsequent_indent=hang, break_on_hyphens=False) or [""]
-    return "\n".join(lines)
+        whole = _PHRASE.sub(lambda phrase: phrase[0].replace(" ", _GLUE), line)
+        lines += textwrap.wrap(whole, width, subsequent_indent=hang, break_on_hyphens=False) or [""]
+    return "\n".join(lines).replace(_GLUE, " ")
 
 
 def _heading(account: OutputAccount) -> str:
     variable = account.variable
-    label = f" ({variable.label})" if variable.label else ""
-    return f"{variable.name}{label}: {outcome_text(account.outcome, variable)}"
+    label = f"  [{variable.label}]" if variable.label else ""
+    return f"{variable.name}: {outcome_text(account.outcome, variable)}{label}"
 
 
 def _output(account: OutputAccount) -> Iterator[str]:

@@ -58,8 +58,13 @@ def value_text(outcome: Outcome, variable: Variable, digits: int = 4) -> str:
         return ""
     bounds = span_text(outcome.low, outcome.high, digits)
     if outcome.value is None:
-        everything = (outcome.low, outcome.high) == variable.domain
-        return "" if everything else with_unit(bounds, variable)
+        # Bounds that only echo the inputs' ranges, such as a FIB-4 of 0 to 5091169, are noise.
+        vast = outcome.low >= 0 and 1000 * (outcome.low or 10) < outcome.high < math.inf
+        return (
+            ""
+            if vast or (outcome.low, outcome.high) == variable.domain
+            else with_unit(bounds, variable)
+        )
     value = short_number(outcome.value, digits)
     return with_unit(value, variable) + (f" ({bounds})" if bounds != value else "")
 

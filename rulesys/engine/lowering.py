@@ -28,7 +28,7 @@ class Lowering:
 
     low, high                 the ends of an input; in the quick program `low` is its value.
                               For a name in `narrowed`, the cell to which it is confined.
-    known low, known high     what is already proved of a derived value.
+    known low, known high     what is already proved of an output.
     unknown                   1 where `is unknown` holds.
     belief, doubt             a clinician's judgement.
     """
@@ -147,7 +147,9 @@ class Lowering:
         span = verdict.value
         if default is not None:
             span = hull(tape, [span, Span.at(tape.value(default)).only_if(verdict.may_idle)])
-        span = span.unless(valueless, *variable.domain).clipped(*known)
+        span = span.unless(valueless, *variable.domain)
+        if variable.role == "output":
+            span = span.clipped(*known)
         if narrowed:
             span = Span(tape.greatest([span.low, cell.low]), tape.least([span.high, cell.high]))
         return Held(span)

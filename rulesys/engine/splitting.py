@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesys.engine.enclosure import Enclosed, Enclosure
+from rulesys.engine.enclosure import VALUE_HIGH, VALUE_LOW, Enclosed, Enclosure
 
-BUDGET = 4096
-"""What one patient may spend on one output. A box made at a category or threshold costs 1."""
-FUZZY_COST = 32
-"""A box made at a slope costs more, since such splits never reach exactness and rarely settle."""
+EXACT_BOXES = 4096
+"""How many boxes one patient may have for one output, at inputs' categories and thresholds."""
+PROVING_BOXES = 96
+"""The same at slopes and derived values, where splitting need never end, while it may prove `ok`."""
+NARROWING_BOXES = 16
+"""The same once two completions are known to differ, so that only the bounds are left to gain."""
 _WIDEST_SPLIT = 8
 _MOST_CELLS = 1 << 20
 """Boxes × inputs held at once."""
@@ -43,8 +45,9 @@ class _Search:
     def __init__(self, enclosure: Enclosure, shape: tuple[int, ...]) -> None:
         self._axes = enclosure.axes
         self._slot = {key: slot for slot, key in enumerate(enclosure.program.inputs)}
-        self._costs = np.array([1 if axis.crisp else FUZZY_COST for axis in self._axes])
-        self._spent = np.zeros(shape[1])
+        self._exact = np.array([a.crisp and a.variable.role == "input" for a in self._axes])
+        self._made = np.zeros((2, shape[1]))
+        """For each patient: the boxes made on other axes, and on exact ones."""
         self.hull = np.full(shape, np.inf)
 
     def _absorb(self, patient: np.ndarray, measures: np.ndarray, boxes: np.ndarray) -> None:
@@ -70,8 +73,7 @@ class _Search:
             low, high = np.searchsorted(self._axes[index].ends, enclosed.span[:, live[own]])
             first[own], cells[own] = low, high - low + 1
         children = np.minimum(cells, _WIDEST_SPLIT)
-        self._spent += np.bincount(patient[live], children * self._costs[axis], len(self._spent))
-        affordable = self._spent[patient[live]] <= BUDGET
+        affordable = self._afford(patient[live], self._exact[axis], children)
         self._absorb(patient, measures, live[~affordable])
         plan = np.array([live, axis, first, cells, children])[:, affordable]
 
@@ -80,6 +82,15 @@ class _Search:
         size = size[np.searchsorted(patient[plan[0]], patient[plan[0]])]
         batches = np.split(plan, np.flatnonzero(np.diff(size)) + 1, axis=1)
         return [self._split(frontier, *batch) for batch in batches if batch.shape[1]]
+
+    def _afford(self, patient: np.ndarray, exact: np.ndarray, children: np.ndarray) -> np.ndarray:
+        at = exact * self._made.shape[1] + patient
+        made = self._made.reshape(-1)
+        made += np.bincount(at, children, len(made))
+        differ = self.hull[VALUE_LOW, patient] < -self.hull[VALUE_HIGH, patient]
+        return made[at] <= np.where(
+            exact, EXACT_BOXES, np.where(differ, NARROWING_BOXES, PROVING_BOXES)
+        )
 
     def _split(
         self,
