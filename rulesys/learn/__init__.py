@@ -1,1 +1,34 @@
-"""Learners that write rulebases."""
+"""Learners, tuning and feature selection. Each is imported when it is first asked for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rulesys.learn.anfis import AnfisClassifier, AnfisRegressor
+    from rulesys.learn.scorecard import ScorecardClassifier
+    from rulesys.learn.selectors import CorrelationFilter, InfoGainSelector, SwarmSelector
+    from rulesys.learn.tree import IFTreeClassifier
+    from rulesys.learn.tuning import tune
+
+_HOMES = {
+    "AnfisClassifier": "anfis",
+    "AnfisRegressor": "anfis",
+    "CorrelationFilter": "selectors",
+    "IFTreeClassifier": "tree",
+    "InfoGainSelector": "selectors",
+    "ScorecardClassifier": "scorecard",
+    "SwarmSelector": "selectors",
+    "tune": "tuning",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,82 @@
+"""The header lines that say what made a learned file, written and read back."""
+
+import ast
+import os
+import re
+from inspect import signature
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from rulesys import learn
+from rulesys.api import System
+from rulesys.model import Rulebase
+
+_ORIGIN = re.compile(r"Learned from ([\d,]+) rows(?: of (.+))? as .+, with seed (\d+)\.")
+_SETTINGS = "Learner: "
+
+
+class Origin(NamedTuple):
+    rows: int
+    source: str
+    """The data's name, if `fit` was told it."""
+    seed: int
+
+
+def origin_line(origin: Origin, description: str) -> str:
+    source = f" of {origin.source}" if origin.source else ""
+    return f"Learned from {origin.rows:,} rows{source} as {description}, with seed {origin.seed}."
+
+
+def origin_of(rulebase: Rulebase) -> Origin | None:
+    """None for a rulebase that was not learned."""
+    for line in rulebase.header.about:
+        if found := _ORIGIN.fullmatch(line):
+            return Origin(int(found[1].replace(",", "")), found[2] or "", int(found[3]))
+    return None
+
+
+def settings_line(learner: BaseEstimator) -> str:
+    return _SETTINGS + _written(learner, skipped=("cv", "random_state"))
+
+
+def _written(value: Any, skipped: tuple[str, ...] = ()) -> str:
+    if not isinstance(value, BaseEstimator):
+        return repr(value.item() if isinstance(value, np.generic) else value)
+    settings = value.get_params(deep=False)
+    if terms := settings.get("terms"):
+        settings["terms"] = Path(terms.file if isinstance(terms, System) else os.fspath(terms)).name
+    defaults = signature(type(value)).parameters
+    changed = [
+        f"{name}={_written(setting)}"
+        for name, setting in settings.items()
+        if name not in skipped and repr(setting) != repr(defaults[name].default)
+    ]
+    return f"{type(value).__name__}({', '.join(changed)})"
+
+
+def learner_of(rulebase: Rulebase) -> Any:
+    """An unfitted estimator like the one that wrote the rulebase, or None if that cannot be told.
+
+    The line is taken apart, never run. `terms` comes back as a bare file name.
+    """
+    origin = origin_of(rulebase)
+    lines = [line for line in rulebase.header.about if line.startswith(_SETTINGS)]
+    if not (origin and lines):
+        return None
+    try:
+        learner = _read(ast.parse(lines[0].removeprefix(_SETTINGS), mode="eval").body)
+        return learner.set_params(random_state=origin.seed)
+    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError):
+        return None
+
+
+def _read(node: ast.expr) -> Any:
+    if not isinstance(node, ast.Call):
+        return ast.literal_eval(node)
+    name = ast.unparse(node.func)
+    if name not in learn.__all__ or not name[0].isupper():
+        raise ValueError(name)
+    return getattr(learn, name)(**{str(k.arg): _read(k.value) for k in node.keywords})
