@@ -1,5 +1,6 @@
-"""Outputs whose rules conclude numbers: `average` and `sum`."""
+"""Outputs whose rules conclude numbers: `average`, Tsukamoto's form of it, and `sum`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import cast
 
@@ -11,11 +12,33 @@ from rulesys.engine.tallies import tally
 from rulesys.engine.tape import Value
 from rulesys.engine.truth import Truth
 from rulesys.engine.verdict import Verdict
-from rulesys.model import Expression, Variable
+from rulesys.model import Expression, NamedConclusion, Shape, Variable
+from rulesys.model.shapes import KINDS
 
 
-def _concluded(truth: Truth, firing: Firing) -> Computed:
-    return truth.number(cast(Expression, firing.conclusions[0].expression))
+_SURELY_BELOW_ONE = math.nextafter(1.0, 0.0)
+
+
+def concluded(truth: Truth, firing: Firing, strength: Span | None = None) -> Computed:
+    """The number that a rule concludes: at its own strength, unless another is given."""
+    conclusion = firing.conclusions[0]
+    if isinstance(conclusion, NamedConclusion) and not conclusion.expression:
+        shape = truth.rulebase.variables[conclusion.output].term(conclusion.name).shape
+        return _where_reached(shape, strength or firing.degree.strength)
+    return truth.number(cast(Expression, conclusion.expression))
+
+
+def _where_reached(shape: Shape, strength: Span) -> Computed:
+    """Tsukamoto's conclusion: the value at which a term's degree equals the rule's strength."""
+    tape, inverse = strength.tape, KINDS[shape.kind].inverse
+    assert inverse
+    # A silent rule must still give a number, for its weight of 0 to cancel.
+    endless = shape.kind == "sigmoid"
+    within = strength.clipped(1e-300, _SURELY_BELOW_ONE if endless else 1.0)
+    span = Span.around([tape.value(inverse(end, *shape.parameters)) for end in within])
+    if endless:
+        return Computed(span, strength.high >= 1.0, strength.low >= 1.0)
+    return Computed(span, tape.zero, tape.zero)
 
 
 def faults(truth: Truth, firings: Sequence[Firing], live: Sequence[Value]) -> tuple[Value, Value]:
@@ -24,7 +47,8 @@ def faults(truth: Truth, firings: Sequence[Firing], live: Sequence[Value]) -> tu
     may, must = [], []
     for firing, strength in zip(firings, live, strict=True):
         for conclusion in firing.conclusions:
-            computed = truth.number(cast(Expression, conclusion.expression))
+            expression = conclusion.expression
+            computed = truth.number(expression) if expression else concluded(truth, firing)
             if computed.may_fail is not tape.zero:
                 # In the quick program a silent rule's fault would still spoil the sum.
                 fires = strength > 0.0 if truth.careful else tape.one
@@ -36,11 +60,14 @@ def faults(truth: Truth, firings: Sequence[Firing], live: Sequence[Value]) -> tu
 def average(truth: Truth, output: Variable, by_position: Mapping[int, Firing]) -> Verdict:
     tape, firings = truth.tape, list(by_position.values())
     degrees, idle, faint = relative_firings(truth, output, firings)
-    values = [_concluded(truth, firing).span for firing in firings]
+    values = [concluded(truth, firing).span for firing in firings]
     strengths = [degree.strength for degree in degrees]
     extents = [degree.extent for degree in degrees]
     value = weighted_average(tape, strengths, values)
-    bounds = value if extents == strengths else weighted_average(tape, extents, values)
+    bounds = value
+    if extents != strengths:
+        reach = [concluded(truth, firing, firing.degree.extent).span for firing in firings]
+        bounds = weighted_average(tape, extents, reach)
     whole = total(tape, strengths)
     may_fail, must_fail = faults(truth, firings, [strength.high for strength in strengths])
     may_idle = whole.low <= 0.0 if idle is None else idle
@@ -52,7 +79,7 @@ def average(truth: Truth, output: Variable, by_position: Mapping[int, Firing]) -
 def _sum_columns(truth: Truth, firings: Sequence[Firing]) -> list[Span]:
     tape = truth.tape
     strengths = [firing.degree.strength for firing in firings]
-    values = [_concluded(truth, firing).span for firing in firings]
+    values = [concluded(truth, firing).span for firing in firings]
     extents = [firing.degree.extent for firing in firings]
     return [
         dot(tape, list(zip(strengths, values, strict=True))),

@@ -66,6 +66,11 @@ def _pairs(flat: Children) -> list[tuple[Any, Any]]:
     return list(zip(flat[::2], flat[1::2], strict=True))
 
 
+def _unwrapped(children: Children) -> Children:
+    variable, outer, (inner, name) = children
+    return [variable, (*(outer or ()), *inner), name]
+
+
 class Drafter(Transformer):
     """One method for each rule of the grammar. None of them can fail."""
 
@@ -162,6 +167,16 @@ class Drafter(Transformer):
             name_places=tuple(map(place, names)),
         )
 
+    def hedged(self, children: Children) -> tuple[tuple[str, ...], Token]:
+        """The modifiers, outermost first, and the name within them."""
+        hedge, modifiers, within, exponent = children
+        inner, name = within if isinstance(within, tuple) else ((), within)
+        word = hedge.lower() + ("" if exponent is None else f" {number_text(exponent)}")
+        return (word, *(modifiers or ()), *inner), name
+
+    def is_hedged(self, children: Children) -> model.Is:
+        return self.is_named(_unwrapped(children))
+
     def is_unknown(self, children: Children) -> model.IsUnknown:
         # Hedges leave a degree of 0 or 1 as it is, so only `not` counts here.
         negated = (children[1] or ()).count("not") % 2 == 1
@@ -192,6 +207,9 @@ class Drafter(Transformer):
         output, modifiers, name = children[:3]
         more |= {"place": place(output), "name_place": place(name)}
         return model.NamedConclusion(output.value, name.value, modifiers or (), **more)
+
+    def hedged_conclusion(self, children: Children) -> model.NamedConclusion:
+        return self.named_conclusion(_unwrapped(children))
 
     def paired_conclusion(self, children: Children) -> model.NamedConclusion:
         # The grammar takes expressions here only to stay LALR; anything but a number is refused.

@@ -1,9 +1,12 @@
-"""Checks that each conclusion fits its output's method."""
+"""Checks that each conclusion fits its output's method, and that each hedge exists."""
 
 import numpy as np
 
 from rulesys.language.diagnostics import Faults
-from rulesys.model import Conclusion, NamedConclusion, NumberConclusion, Rulebase, Variable
+from rulesys.model import Conclusion, Is, NamedConclusion, NumberConclusion, Rulebase, Variable
+from rulesys.model.conditions import clauses
+from rulesys.model.operators import HEDGES, hedge_exponent
+from rulesys.model.shapes import KINDS
 from rulesys.model.variables import CLASS_METHODS, MAMDANI_METHODS, SUGENO_METHODS
 
 
@@ -18,6 +21,31 @@ def check_methods(rulebase: Rulebase, faults: Faults) -> None:
         if method in MAMDANI_METHODS and output.terms:
             named = [c for c in conclusions if isinstance(c, NamedConclusion)]
             _check_concluded_terms(output, method, named, faults)
+        elif method == "average" and output.terms:
+            for rule in rules:
+                for extra in [c for c in rule.conclusions if c.output == output.name][1:]:
+                    message = f"under `method average`, a rule concludes `{output.name}` once"
+                    faults.add("method", extra.place, message, "write a second rule")
+    for rule in rulebase.rules:
+        for part in (*clauses(rule.condition), *rule.conclusions):
+            if isinstance(part, Is | NamedConclusion) and part.modifiers:
+                _check_hedges(part, faults)
+
+
+def _check_hedges(part: Is | NamedConclusion, faults: Faults) -> None:
+    for hedge in part.modifiers:
+        if hedge != "not" and hedge not in HEDGES and not 0 < (hedge_exponent(hedge) or 0) <= 100:
+            message = f"`{hedge}` is not a hedge"
+            help = (
+                "write `extremely(high)`, `seldom(high)` or `power(high, 3)`, from above 0 to 100"
+            )
+            faults.add("unknown-name", part.place, message, help)
+
+
+def _is_tsukamoto(conclusion: NamedConclusion, output: Variable) -> bool:
+    """Whether its term has one value for each strength."""
+    terms = [term for term in output.terms if term.name == conclusion.name]
+    return not conclusion.modifiers and all(KINDS[term.shape.kind].inverse for term in terms)
 
 
 def _misfit(conclusion: Conclusion, output: Variable, method: str) -> tuple[str, str] | None:
@@ -27,7 +55,8 @@ def _misfit(conclusion: Conclusion, output: Variable, method: str) -> tuple[str,
         if method in MAMDANI_METHODS:
             return f"{uses}, which takes terms, not numbers", f"write `{name} is TERM` in each rule"
     elif not output.values:
-        if method in SUGENO_METHODS and output.terms:
+        tsukamoto = method == "average" and _is_tsukamoto(conclusion, output)
+        if method in SUGENO_METHODS and output.terms and not tsukamoto:
             return f"{uses}, which takes numbers, not terms", f"write `{name} = ...` in each rule"
         if conclusion.pair or conclusion.expression:
             return f"`with` is for classes, but `{name}` is a number", "`weight` weakens a rule"

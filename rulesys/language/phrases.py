@@ -70,6 +70,15 @@ def expression_text(expression: Expression, binding: int = _SUM) -> str:
     return f"({text})" if own < binding else text
 
 
+def _modified(modifiers: tuple[str, ...], text: str) -> str:
+    for modifier in reversed(modifiers):
+        hedge, *exponent = modifier.split()
+        text = (
+            f"{hedge} {text}" if hedge in RESERVED else f"{hedge}({', '.join([text, *exponent])})"
+        )
+    return text
+
+
 def operand_text(condition: Condition) -> str:
     """A condition as it stands beside `and` or `or`."""
     text = condition_text(condition)
@@ -81,7 +90,7 @@ def condition_text(condition: Condition) -> str:
         case model.Is():
             names = condition.names
             named = names[0] if len(names) == 1 else f"one of ({', '.join(names)})"
-            return " ".join([condition.variable, "is", *condition.modifiers, named])
+            return f"{condition.variable} is {_modified(condition.modifiers, named)}"
         case model.IsUnknown():
             return f"{condition.variable} is {'not ' * condition.negated}unknown"
         case model.Comparison():
@@ -105,7 +114,7 @@ def condition_text(condition: Condition) -> str:
 def conclusion_text(conclusion: Conclusion) -> str:
     if isinstance(conclusion, model.NumberConclusion):
         return f"{conclusion.output} = {expression_text(conclusion.expression)}"
-    text = " ".join([conclusion.output, "is", *conclusion.modifiers, conclusion.name])
+    text = f"{conclusion.output} is {_modified(conclusion.modifiers, conclusion.name)}"
     if conclusion.expression:
         return f"{text} with {expression_text(conclusion.expression)} points"
     return f"{text} with {pair_text(conclusion.pair)}" if conclusion.pair else text

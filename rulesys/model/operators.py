@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from rulesys.model.curves import sharpen, soften
+
 Connective = Callable[[Any, Any], Any]
 
 
@@ -46,14 +48,39 @@ OR: dict[str, Connective] = {
     "hamacher": _hamacher_or,
     "drastic": lambda a, b: np.where(np.minimum(a, b) <= 0.0, np.maximum(a, b), 1.0),
 }
+IMPLICATION = dict(AND)
 AGGREGATION: dict[str, Connective] = {**OR, "sum": np.add}
+# For conditions only: these jump where a + b = 1, which no defuzzifier's knots would follow.
+AND["nilpotent"] = lambda a, b: np.where(a + b > 1.0, np.minimum(a, b), 0.0)
+OR["nilpotent"] = lambda a, b: np.where(a + b < 1.0, np.maximum(a, b), 1.0)
 
-HEDGES: dict[str, Callable[[Any], Any]] = {
-    "very": lambda degree: degree * degree,
-    "somewhat": np.sqrt,
-}
+Hedge = Callable[[Any], Any]
 
-OPERATORS = {"and": AND, "or": OR, "implication": AND, "aggregation": AGGREGATION}
+
+class _Hedges(dict[str, Hedge]):
+    """Also answers to `power 3`, and likewise for any other exponent."""
+
+    def __missing__(self, hedge: str) -> Hedge:
+        if (exponent := hedge_exponent(hedge)) is None:
+            raise KeyError(hedge)
+        return lambda degree: np.power(degree, exponent)
+
+
+HEDGES = _Hedges(
+    very=lambda degree: degree * degree, somewhat=np.sqrt, extremely=sharpen, seldom=soften
+)
+"""Each rises with the degree, and leaves 0 and 1 as they are."""
+
+
+def hedge_exponent(hedge: str) -> float | None:
+    """The power to which a hedge raises a degree, if that is what it does."""
+    name, _, exponent = hedge.partition(" ")
+    if name == "power" and exponent:
+        return float(exponent)
+    return {"very": 2.0, "somewhat": 0.5}.get(hedge)
+
+
+OPERATORS = {"and": AND, "or": OR, "implication": IMPLICATION, "aggregation": AGGREGATION}
 """The choices for each word that `using` takes, in the order of the fields of `Using`."""
 
 

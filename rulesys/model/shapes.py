@@ -12,14 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from rulesys.model import curves
+from rulesys.model.curves import log_gaussian, log_sigmoid, ramp, sigmoid, softplus
 from rulesys.model.source import Placed
 
 Vertex = tuple[float, float]
-
-
-def ramp(x: Any, start: float, end: float) -> Any:
-    """0 at `start` and 1 at `end`, in either direction, and level beyond them."""
-    return np.clip((x - start) / (end - start), 0.0, 1.0)
 
 
 def _rises(x: Any, a: float, b: float) -> Any:
@@ -52,16 +49,6 @@ def _points(x: Any, *flat: float) -> Any:
     return degree
 
 
-def _log_gaussian(x: Any, centre: float, sigma: float) -> Any:
-    z = (x - centre) / sigma
-    return -0.5 * (z * z)
-
-
-def _softplus(t: Any) -> Any:
-    """log(1 + e^t), without overflow."""
-    return np.maximum(t, 0.0) + np.log(1.0 + np.exp(-np.abs(t)))
-
-
 def _bell_exponent(x: Any, centre: float, width: float, slope: float) -> Any:
     return 2 * slope * np.log(np.abs((x - centre) / width))
 
@@ -80,6 +67,25 @@ def _positive(**named: float) -> str | None:
     return next((f"its {name} must be above 0" for name, v in named.items() if v <= 0), None)
 
 
+def _apart(a: float, b: float) -> str | None:
+    return "a curve needs some width to bend in" if a == b else _in_order(a, b)
+
+
+def _sloping(*slopes: float) -> str | None:
+    return None if all(slopes) else "its slope cannot be 0"
+
+
+def _both_sloping(*both: float) -> str | None:
+    return _sloping(*both[1::2])
+
+
+def _halved(a: float, b: float) -> list[float]:
+    return [a, (a + b) / 2, b]
+
+
+_TWO_SIGMOIDS = ("centre", "slope", "other_centre", "other_slope")
+
+
 @dataclass(frozen=True)
 class Kind:
     """A family of shapes. Every function takes the shape's parameters, after `x` if it has one."""
@@ -93,11 +99,23 @@ class Kind:
     """For a curve: rising values that span its bend and include every place where it turns."""
     log_degree: Callable[..., Any] | None = None
     """For a curve whose tail underflows."""
+    inverse: Callable[..., Any] | None = None
+    """For a shape that only rises or only falls: where it has a degree. It takes that for `x`."""
 
 
 KINDS: dict[str, Kind] = {
-    "rises": Kind(("a", "b"), _rises, outline=lambda a, b: [(a, 0), (b, 1)]),
-    "falls": Kind(("a", "b"), _falls, outline=lambda a, b: [(a, 1), (b, 0)]),
+    "rises": Kind(
+        ("a", "b"),
+        _rises,
+        outline=lambda a, b: [(a, 0), (b, 1)],
+        inverse=lambda degree, a, b: a + (b - a) * degree,
+    ),
+    "falls": Kind(
+        ("a", "b"),
+        _falls,
+        outline=lambda a, b: [(a, 1), (b, 0)],
+        inverse=lambda degree, a, b: b + (a - b) * degree,
+    ),
     "triangle": Kind(
         ("a", "b", "c"),
         lambda x, a, b, c: _trapezoid(x, a, b, b, c),
@@ -114,10 +132,10 @@ KINDS: dict[str, Kind] = {
     "points": Kind(("(x, y)", "..."), _points, _points_fault, outline=_vertices),
     "gaussian": Kind(
         ("centre", "sigma"),
-        lambda x, centre, sigma: np.exp(_log_gaussian(x, centre, sigma)),
+        lambda x, centre, sigma: np.exp(log_gaussian(x, centre, sigma)),
         lambda centre, sigma: _positive(sigma=sigma),
         landmarks=lambda centre, sigma: [centre + k * sigma for k in (-3, -1, 0, 1, 3)],
-        log_degree=_log_gaussian,
+        log_degree=log_gaussian,
     ),
     "bell": Kind(
         ("centre", "width", "slope"),
@@ -127,14 +145,81 @@ KINDS: dict[str, Kind] = {
             centre + k * width * 10 ** (step / max(slope, 1))
             for k, step in ((-1, 1), (-1, 0), (-1, -1), (0, 0), (1, -1), (1, 0), (1, 1))
         ],
-        log_degree=lambda x, *bell: -_softplus(_bell_exponent(x, *bell)),
+        log_degree=lambda x, *bell: -softplus(_bell_exponent(x, *bell)),
     ),
     "sigmoid": Kind(
         ("centre", "slope"),
-        lambda x, centre, slope: 1.0 / (1.0 + np.exp(-slope * (x - centre))),
-        lambda centre, slope: None if slope else "its slope cannot be 0",
-        landmarks=lambda centre, slope: [centre + k / abs(slope) for k in (-5, 0, 5)],
-        log_degree=lambda x, centre, slope: -_softplus(-slope * (x - centre)),
+        sigmoid,
+        lambda centre, slope: _sloping(slope),
+        landmarks=curves.sigmoid_landmarks,
+        log_degree=log_sigmoid,
+        inverse=lambda degree, centre, slope: centre + np.log(degree / (1.0 - degree)) / slope,
+    ),
+    "s_curve": Kind(
+        ("a", "b"),
+        curves.spline,
+        _apart,
+        landmarks=_halved,
+        inverse=lambda degree, a, b: a + (b - a) * curves.soften(degree),
+    ),
+    "z_curve": Kind(
+        ("a", "b"),
+        lambda x, a, b: curves.spline(x, b, a),
+        _apart,
+        landmarks=_halved,
+        inverse=lambda degree, a, b: b + (a - b) * curves.soften(degree),
+    ),
+    "pi_curve": Kind(
+        ("a", "b", "c", "d"),
+        lambda x, a, b, c, d: np.minimum(curves.spline(x, a, b), curves.spline(x, d, c)),
+        lambda a, b, c, d: _in_order(a, b, c, d) or _apart(a, b) or _apart(c, d),
+        landmarks=lambda a, b, c, d: [*_halved(a, b), *_halved(c, d)],
+    ),
+    "two_gaussians": Kind(
+        ("left_centre", "left_sigma", "right_centre", "right_sigma"),
+        lambda x, *sides: np.exp(curves.log_two_gaussians(x, *sides)),
+        lambda _, left, __, right: _positive(sigma=min(left, right)),
+        landmarks=curves.two_gaussians_landmarks,
+        log_degree=curves.log_two_gaussians,
+    ),
+    "sigmoid_product": Kind(
+        _TWO_SIGMOIDS,
+        lambda x, c1, s1, c2, s2: sigmoid(x, c1, s1) * sigmoid(x, c2, s2),
+        _both_sloping,
+        landmarks=curves.product_landmarks,
+        log_degree=lambda x, c1, s1, c2, s2: log_sigmoid(x, c1, s1) + log_sigmoid(x, c2, s2),
+    ),
+    "sigmoid_difference": Kind(
+        _TWO_SIGMOIDS,
+        lambda x, *both: np.maximum(curves.difference(x, *both), 0.0),
+        _both_sloping,
+        landmarks=curves.difference_landmarks,
+    ),
+    "sigmoid_gap": Kind(
+        _TWO_SIGMOIDS,
+        lambda x, *both: np.abs(curves.difference(x, *both)),
+        _both_sloping,
+        landmarks=curves.difference_landmarks,
+    ),
+    "cosine": Kind(
+        ("centre", "width"),
+        curves.cosine,
+        lambda centre, width: _positive(width=width),
+        landmarks=lambda centre, width: [centre + k * width / 4 for k in range(-2, 3)],
+    ),
+    "spike": Kind(
+        ("centre", "width"),
+        lambda x, centre, width: np.exp(curves.log_spike(x, centre, width)),
+        lambda centre, width: _positive(width=width),
+        landmarks=lambda centre, width: [centre + k * width / 10 for k in (-6, -2, 0, 2, 6)],
+        log_degree=curves.log_spike,
+    ),
+    "concave": Kind(
+        ("half", "full"),
+        lambda x, half, full: 1.0 / (1.0 + np.maximum((x - full) / (half - full), 0.0)),
+        lambda half, full: _apart(*sorted((half, full))),
+        landmarks=lambda half, full: [full + k * (half - full) for k in (0, 1, 3)],
+        inverse=lambda degree, half, full: full + (half - full) * (1.0 / degree - 1.0),
     ),
 }
 
