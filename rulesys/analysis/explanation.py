@@ -108,7 +108,7 @@ class _Teller:
             for rule in trace.rules
             if rule.firing.high > 0 and not isinstance(rule.rule.condition, model.Otherwise)
         ]
-        self._rivals.sort(key=lambda rule: -rule.firing.middle)
+        self._rivals.sort(key=lambda rule: (-rule.condition.degree.low, -rule.firing.middle))
 
     def _value(self, name: str, seen: Interval) -> str:
         variable = self._rulebase.variables[name]
@@ -177,7 +177,8 @@ class _Teller:
             rivals = [rival for rival in self._rivals if rival.position < traced.position]
         else:
             rivals = []
-        return tuple(self._rulebase.rule_name(rival.position) for rival in rivals[:3])
+        certain = [r for r in rivals[:3] if r.condition.degree.low > 0] or rivals[:3]
+        return tuple(self._rulebase.rule_name(rival.position) for rival in certain)
 
 
 def _blockers(traced: ConditionTrace) -> list[ConditionTrace]:

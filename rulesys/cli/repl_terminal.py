@@ -90,7 +90,9 @@ def prompt_text(session: Session) -> str:
     if session.consultation:
         return f"{session.consultation.asked} = "
     system = session.desk.system
-    count = f"{len(list(_known(session)))}/{len(system.model.inputs)}"
+    states = [reading.state for reading in session.desk.result.readings.values()]
+    count = f"{sum(state < State.UNKNOWN for state in states)}/{len(states)}"
+    count += f", {states.count(State.INVALID)} invalid" * (State.INVALID in states)
     return harmless(f"{Path(system.file).stem[:24]} {count}> ")
 
 

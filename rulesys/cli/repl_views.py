@@ -95,7 +95,7 @@ def outputs(result: Result, before: Result | None = None, with_before: bool = Fa
         )
         changed = bool(before) and was != (outcome.status, value_text(outcome, variable))
         if old and changed and with_before:
-            text += f", where it is now {outcome_text(old, variable)}"
+            text = f"{value_text(old, variable) or old.status} -> {text}"
         style = _COLOURS.get(outcome.status, "") + " bold" * changed
         rows.append((f"{'*' if changed else ' '} {name}", text, style.strip()))
     return _table(rows) + notes(result)

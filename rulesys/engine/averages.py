@@ -63,11 +63,11 @@ def weighted_average(tape: Tape, weights: Sequence[Span], values: Sequence[Span]
 def _least(tape: Tape, weights: list[Span], values: list[Value]) -> Value:
     rows = [(z, w.low, w.high) for z, w in zip(values, weights, strict=True)]
     unbounded = tape.any(tape.all([z <= -np.inf, high > 0.0]) for z, _, high in rows)
+    rows = [(tape.select(z > -np.inf, z, 0.0), low, high) for z, low, high in rows]
     if all(z.constant is not None for z in values):
         rows.sort(key=lambda row: row[0].constant or 0.0)
     else:
-        finite = [(tape.select(z > -np.inf, z, 0.0), low, high) for z, low, high in rows]
-        flat = tape.call(_sort_by_value, (v for row in finite for v in row), 3 * len(rows))
+        flat = tape.call(_sort_by_value, (v for row in rows for v in row), 3 * len(rows))
         rows = list(zip(flat[0::3], flat[1::3], flat[2::3], strict=True))
     lows_weight = [*accumulate((low for _, low, _ in rows[:0:-1]), initial=tape.zero)][::-1]
     lows_sum = [*accumulate((low * z for z, low, _ in rows[:0:-1]), initial=tape.zero)][::-1]

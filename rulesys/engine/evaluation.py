@@ -178,4 +178,5 @@ class Evaluation(Mapping[str, Outcome]):
             influence = {name: rows.item() for name, rows in own.influence.items() if rows[0] > 0}
             arguments = (self.engine.programs, variable.name, self.readings, influence)
             needs = partial(most_useful_first, *arguments)
-        return Outcome(variable, numbers, own.degrees[:, 0].tolist(), needs)
+        degrees = own.degrees[:, 0].tolist() if variable.values else None
+        return Outcome(variable, numbers, degrees, needs)

@@ -13,7 +13,7 @@ from rulesys.engine.enclosure import VALUE_HIGH, VALUE_LOW, Enclosed, Enclosure
 EXACT_BOXES = 4096
 """How many boxes one patient may have for one output, at inputs' categories and thresholds."""
 PROVING_BOXES = 96
-"""The same at slopes and derived values, where splitting need never end, while it may prove `ok`."""
+"""The same at slopes and derived values, where splitting need never end, while `ok` is open."""
 NARROWING_BOXES = 16
 """The same once two completions are known to differ, so that only the bounds are left to gain."""
 _WIDEST_SPLIT = 8

@@ -103,6 +103,8 @@ class Tape:
     def apply(self, op: int, *numbers: Number) -> Value:
         operands = tuple(map(self.value, numbers))
         a, b = operands[0], operands[-1]
+        if op == k.MUL and self.zero in operands:
+            return self.zero  # even of an infinite bound, which is never reached
         if a.constant is not None and b.constant is not None:
             with np.errstate(all="ignore"):
                 return self.value(_FOLD[op](*(v.constant for v in operands)))
@@ -119,7 +121,7 @@ class Tape:
             if op in (k.ADD, k.SUB):
                 return self._affine(a, 1.0, b.constant if op == k.ADD else -b.constant)
             if op == k.MUL:
-                return self._affine(a, b.constant, 0.0) if b.constant else self.zero
+                return self._affine(a, b.constant, 0.0)
             if op == k.DIV:
                 if a.op == k.AFFINE and a.constants[0] == 1:
                     return self.record(k.STANDARDISE, a.operands, (-a.constants[1], b.constant))

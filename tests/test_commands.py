@@ -1,0 +1,152 @@
+"""`eval`, `test`, `fmt` and `plot`."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+RULES = """\
+input x range 0 to 10 term high = rises(2, 6) against falls(1, 5)
+input sign values yes, no
+output y
+output step values refer, home
+rule if x is high then y = 9 and step is refer with (0.9, 0.05)
+rule if sign is yes then y = 1
+"""
+
+
+@pytest.fixture
+def rules(cli):
+    Path("a.rules").write_text(RULES)
+    return Path("a.rules")
+
+
+def test_eval_prints_json(cli, rules):
+    run = cli("eval", rules, "x=8", "sign=no", "--json")
+    classes = {
+        "refer": {"degree": 0.925, "membership": 0.9, "non_membership": 0.05, "hesitation": 0.05},
+        "home": {"degree": 0, "membership": 0, "non_membership": 1, "hesitation": 0},
+    }
+    assert json.loads(run.out) == {
+        "outputs": {
+            "y": {"value": 9, "low": 9, "high": 9, "status": "ok", "needs": []},
+            "step": {"value": "refer", "status": "ok", "needs": [], "classes": classes},
+        },
+        "notes": [],
+    }
+
+
+@pytest.mark.parametrize(
+    "words", [["x=>7", "sign=no"], ["x", "=", "8,", "sign", "=", "no"], ["x=>=7, sign=no"]]
+)
+def test_eval_takes_values_however_the_shell_splits_them(cli, rules, words):
+    assert cli("eval", rules, *words) == (0, "y: 9\nstep: refer\n", "")
+
+
+def test_eval_exits_0_for_undetermined_1_for_invalid_and_2_for_unusable(cli, rules):
+    assert cli("eval", rules, "x=8")[:2] == (
+        0,
+        "y: 5 to 9 (undetermined: needs sign)\nstep: refer\n",
+    )
+    invalid = cli("eval", rules, "x=80")
+    assert invalid.code == 1 and "x = 80 is outside 0 to 10" in invalid.err
+    for words, said in [
+        (["sing=no"], "did you mean `sign`"),
+        (["x"], "name = value"),
+        (["x=1", "X=2"], "twice"),
+    ]:
+        run = cli("eval", rules, *words)
+        assert (run.code, run.out) == (2, "") and said in run.err
+    assert "did you mean `liver`" in cli("eval", "livr").err
+
+
+def test_a_yaml_patient_is_read_as_typed_and_the_command_line_wins(cli, rules):
+    Path("p.yaml").write_bytes("\ufeff# note\r\nX: 010\r\nsign: no\r\n".encode())
+    assert cli("eval", rules, "--patient", "p.yaml").out == "y: 9\nstep: refer\n"
+    assert cli("eval", rules, "--patient", "p.yaml", "sign=yes").out.startswith("y: 5\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("x: 1\nx: 2", "p.yaml:2:1: the input `x` is given twice"),
+        ("xx: 1", "p.yaml:1:1: `xx` is not an input"),
+        ("x: [1]", "p.yaml:1:4: a patient is one"),
+        ("x: &a 1\nsign: *a", "p.yaml:2:7: a patient is one"),
+        ("x: >1000", "in quotes"),
+        ("x: >5", "in quotes"),
+        ("x = 5", "a patient is one"),
+    ],
+)
+def test_a_faulty_yaml_patient_is_placed(cli, rules, text, said):
+    Path("p.yaml").write_text(text)
+    run = cli("eval", rules, "--patient", "p.yaml")
+    assert run.code == 2 and said in run.err
+
+
+def test_test_reports_failures_and_rules_that_never_fired(cli, rules):
+    rules.write_text(
+        RULES
+        + 'test "good" given x = 8, sign = no expect y = 9\ntest "bad" given x = 8 expect y = 9'
+    )
+    run = cli("test", rules)
+    assert run.code == 1
+    assert 'a.rules:8: FAILED "bad"' in run.out and "undetermined: needs sign" in run.out
+    assert "1 of 2 tests passed; 1 of 2 rules fired" in run.out and "#2 (line 6)" in run.out
+    report = json.loads(cli("test", rules, "--json").out)
+    assert (report["passed"], report["failed"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "expectation",
+    [
+        "y = 9.1",
+        "y between 8 and 9",
+        "step is home",
+        "step is refer with (0.9, 0.1)",
+        "y is default",
+    ],
+)
+def test_each_kind_of_expectation_can_fail(cli, rules, expectation):
+    rules.write_text(RULES + f'test "t" given x = 8, sign = no expect {expectation}')
+    assert cli("test", rules).code == 1
+
+
+def test_fmt_rewrites_once_and_leaves_a_broken_file_alone(cli, rules):
+    Path("broken.rules").write_text("input")
+    rules.chmod(0o640)
+    Path("link.rules").symlink_to(rules)
+    assert cli("fmt", "--check", rules).code == 1 and rules.read_text() == RULES
+    assert cli("fmt", "broken.rules", "link.rules").code == 2
+    assert cli("fmt", "--check", rules) == (0, "", "")
+    assert rules.stat().st_mode & 0o777 == 0o640 and Path("link.rules").is_symlink()
+    assert Path("broken.rules").read_text() == "input" and len(list(Path().iterdir())) == 3
+
+
+def test_a_files_text_cannot_steer_the_terminal(cli):
+    Path("a.rules").write_text('output y "\\u001b[2J" rule always y = 1')
+    assert "\x1b" not in cli("eval", "a.rules", "--explain").out
+
+
+def test_plot_draws_terms_and_surfaces(cli, rules):
+    rules.write_text(RULES.replace("input x", 'input x "Cost in $ and $\\\\oops"'))
+    assert cli("plot", rules, "x=3", "-o", "terms.svg").code == 0
+    assert all(words in Path("terms.svg").read_text() for words in ("hesitation", "patient: 3"))
+    assert cli("plot", rules, "--surface", "x,sign", "-o", "surface.png").code == 0
+    assert Path("surface.png").read_bytes().startswith(b"\x89PNG")
+    assert cli("plot", rules, "-o", rules).code == 2
+
+
+def test_one_patient_loads_no_heavy_library():
+    code = """
+import sys
+from rulesys.cli.main import main
+try:
+    main(["eval", "liver", "alt=50", "--explain"])
+finally:
+    print(sorted({"numba", "pandas", "sklearn", "scipy", "matplotlib", "flask"} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.endswith("[]\n")
