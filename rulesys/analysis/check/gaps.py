@@ -1,0 +1,169 @@
+"""Patients with nothing unknown for whom no rule fires."""
+
+import numpy as np
+
+from rulesys import model
+from rulesys.analysis.check.axes import Axis, roundest
+from rulesys.analysis.check.cohort import Cohort
+from rulesys.analysis.check.findings import Checkup, Finding
+from rulesys.analysis.check.search import Fact, Search
+from rulesys.analysis.check.space import Space
+from rulesys.analysis.wording import with_unit
+from rulesys.engine import Engine
+from rulesys.engine.spans import Span
+from rulesys.model.conditions import clauses
+from rulesys.model.names import number_text
+from rulesys.model.variables import DEFAULT_MINIMUM
+
+_MOST_REGIONS = 3
+_MOST_LIMITS = 6
+"""A region that needs more limits than this says no more than its example patient does."""
+
+
+def find_gap(engine: Engine, space: Space, checkup: Checkup) -> None:
+    output = space.output
+    if output.default is not None or space.verdict.may_idle is space.tape.zero or _caught(space):
+        return
+    search = Search(space, [_idle(space)], space.expected)
+    answers = search.ask()
+    if answers.impossible[0]:
+        return
+    witness = space.patient(answers.points[:, 0])
+    if not (answers.found[0] and Cohort.of(engine, [witness]).no_rule(output.name)[0]):
+        checkup.unsettled.append(f"whether some rule fires for `{output.name}` in every patient")
+        return
+
+    places: list[str] = []
+    while answers.found[0] and len(places) < _MOST_REGIONS:
+        region = _grown(search, answers.points[:, 0])
+        limits = [
+            _limits_text(axis, *ends, *within)
+            for axis, ends, within in zip(space.axes, region.T, search.within.T, strict=True)
+            if (ends != within).any()
+        ]
+        if len(limits) > _MOST_LIMITS:
+            break
+        places.append(f"where {' and '.join(limits)}" if limits else "in any patient")
+        search.excluded.append(_to_whole_cells(space, region))
+        answers = search.ask(share=0.05)
+    where = "; ".join(places) or "in some patients"
+    if places and not answers.impossible[0]:
+        where += "; and elsewhere" if answers.found[0] else "; and perhaps elsewhere"
+    weak = " strongly enough" * _has_minimum(space)
+    message = f"no rule fires{weak} for `{output.name}` {where}"
+    checkup.findings.append(
+        Finding("gap", output.place.line, message, witness, variable=output.name)
+    )
+
+
+def _has_minimum(space: Space) -> bool:
+    return space.rulebase.method(space.output) == "strongest" and not _all_or_nothing(space)
+
+
+def _all_or_nothing(space: Space) -> bool:
+    variables = space.rulebase.variables
+    return all(
+        firing.rule.weight == 1
+        and not any(getattr(conclusion, "pair", None) for conclusion in firing.conclusions)
+        and all(
+            variables[c.variable].values
+            for c in clauses(firing.rule.condition)
+            if type(c) is model.Is
+        )
+        for firing in space.firings.values()
+    )
+
+
+def _caught(space: Space) -> bool:
+    """Whether an `otherwise` plainly leaves no gap. Bounds alone cannot see that x + (1 − x) = 1."""
+    output, rules = space.output, [firing.rule for firing in space.firings.values()]
+    if not any(isinstance(rule.condition, model.Otherwise) for rule in rules):
+        return False
+    weakest, method = min(rule.weight for rule in rules), space.rulebase.method(output)
+    if method == "strongest" and not _all_or_nothing(space):
+        firings = space.firings.values()
+        if any(f.degree.lower != f.degree.upper for f in firings) or any(
+            getattr(conclusion, "pair", None) for f in firings for conclusion in f.conclusions
+        ):
+            return False
+        least = DEFAULT_MINIMUM if output.minimum is None else output.minimum
+        return weakest > 0 and weakest / (len(rules) if output.ordered else 2) >= least
+    return weakest > 0 and method in ("average", "points", "strongest")
+
+
+def _idle(space: Space) -> Fact:
+    tape, lowering, verdict = space.tape, space.lowering, space.verdict
+    # Where something upstream has no value, the fault is there and not here.
+    upstream = [
+        tape.any([other.must_fail, *[1.0 - other.may_fire] * (variable.default is None)])
+        for name, other in lowering.verdicts.items()
+        if (variable := space.rulebase.variables[name]) is not space.output
+    ]
+    valued = 1.0 - tape.any(upstream)
+    # The less that could fire in a box, the likelier a gap is.
+    firing = tape.total(f.degree.upper.high for f in space.firings.values())
+    certain = tape.select(tape.all([1.0 - verdict.may_fire, valued]), 1.0, -firing)
+    conditions = [firing.rule.condition for firing in space.firings.values()]
+    return Fact(Span(certain, tape.all([verdict.may_idle, valued])), 1.0, conditions)
+
+
+def _grown(search: Search, point: np.ndarray) -> np.ndarray:
+    """A box around the point in which no rule fires, as large as one axis at a time can make it.
+
+    Inputs are let go first, so that a gap in a derived value is told in terms of that value.
+    """
+    space, within = search.space, search.within
+    gauge, certain = search.gauge, search.facts[0].measure.low
+    region = np.array([point, point])
+
+    def holds(at: np.ndarray | int, spans: np.ndarray) -> np.ndarray:
+        boxes = np.repeat(region[:, :, None], spans.shape[1], axis=2)
+        boxes[:, at, np.arange(spans.shape[1])] = spans
+        bounds = gauge.run(boxes)
+        return (bounds.values[gauge.row[certain]] >= 1) | bounds.empty
+
+    if not space.axes:
+        return region
+    for at in np.flatnonzero(holds(np.arange(len(point)), within)):
+        if holds(at, within[:, at, None])[0]:
+            region[:, at] = within[:, at]
+    limited = np.flatnonzero((region != within).any(axis=0))
+    for at in limited if len(limited) <= _MOST_LIMITS else ():
+        axis, x = space.axes[at], point[at]
+        cells = axis.cells(1024)
+        if not axis.is_category:
+            steps = np.linspace(*axis.focus, 201)
+            cells = np.hstack([cells, np.tile(roundest(steps[:-1], steps[1:]), (2, 1))])
+        lows, highs = cells.clip(*within[:, at])
+        spans = np.hstack([[lows.clip(max=x), lows * 0 + x], [highs * 0 + x, highs.clip(min=x)]])
+        spans = np.where(np.isnan(spans), x, spans)
+        spans = spans[:, holds(at, spans)]
+        region[:, at] = spans[0].min(initial=x), spans[1].max(initial=x)
+    return region
+
+
+def _to_whole_cells(space: Space, region: np.ndarray) -> np.ndarray:
+    """So that the fringe of a gap is not taken for another. A `minimum` ends a gap on a slope."""
+    widened, fringed = region.copy(), _has_minimum(space)
+    for at, axis in enumerate(space.axes):
+        first, last = np.searchsorted(axis.cuts, region[:, at])
+        more = int(fringed and not axis.is_category)
+        cells = axis.cells(len(axis.cuts) + 1)
+        widened[:, at] = cells[0, max(first - more, 0)], cells[1, min(last + more, len(axis.cuts))]
+    return widened
+
+
+def _limits_text(axis: Axis, low: float, high: float, least: float, most: float) -> str:
+    name = axis.name
+    if axis.is_category:
+        return f"{name} is {' or '.join(axis.variable.categories[int(low) : int(high) + 1])}"
+    first, last = axis.meant(low), axis.meant(high)
+    start, end = (with_unit(number_text(x), axis.variable) for x in (first, last))
+    if first == last:
+        return f"{name} = {start}"
+    up_to = f"{name} {'<' if high < last else '<='} {end}"
+    if low == least:
+        return up_to
+    if high == most:
+        return f"{name} {'>' if low > first else '>='} {start}"
+    return f"{number_text(first)} {'<' if low > first else '<='} {up_to}"

@@ -1,0 +1,277 @@
+"""Finds a patient of whom two facts are true, or proves that there is none.
+
+Three steps, each for the questions that the one before left open. Every axis is cut into slices,
+which confines each fact to a box. A few patients in that box are tried. Then the box is split, for
+as long as the budget lasts, and the parts in which the engine's bounds rule a fact out are dropped.
+All the questions share each run of the engine.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesys.analysis.check.space import Bounds, Gauge, Space
+from rulesys.engine.spans import Span
+from rulesys.model import Condition
+
+_SLICE_CELLS = 1 << 22
+"""Slices × instructions, beyond which neighbouring slices are merged."""
+_TRIES = 2048
+"""Random patients, over all the open questions."""
+_BATCH = 1024
+_FEW = 128
+"""So few boxes cost no more than one, so they are cut in four, and each is probed."""
+_LEAST_ROUNDS = 4
+_QUEUEING = 50
+"""What a waiting box costs each round, by axis, in the units of the budget."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    """That a measure is at least `least`. Among boxes in doubt, higher ones are tried first."""
+
+    measure: Span
+    least: float
+    rests_on: Sequence[Condition] | None = None
+    """The conditions that decide it. None if the whole output does."""
+
+
+class Answers(NamedTuple):
+    found: np.ndarray
+    impossible: np.ndarray
+    points: np.ndarray
+    """For each question that is `found`, a column with the patient's value on each axis."""
+
+    @property
+    def unsettled(self) -> np.ndarray:
+        return ~(self.found | self.impossible)
+
+
+class _Boxes(NamedTuple):
+    question: np.ndarray
+    ends: np.ndarray
+    halvings: np.ndarray
+    """By axis: the splits that had no cut to go by."""
+
+    def take(self, chosen: np.ndarray) -> "_Boxes":
+        return _Boxes(*(part[..., chosen] for part in self))
+
+
+@dataclass
+class Search:
+    space: Space
+    facts: Sequence[Fact]
+    within: np.ndarray
+    excluded: list[np.ndarray] = field(default_factory=list)
+    """Boxes whose patients do not count."""
+
+    def __post_init__(self) -> None:
+        self.gauge = self.space.gauge([end for fact in self.facts for end in fact.measure])
+        self._least = np.array([fact.least for fact in self.facts])
+        self._random = np.random.default_rng(0)
+        self._rows: dict[Gauge, np.ndarray] = {}
+        self.hulls = np.repeat(self.within[:, :, None], len(self.facts), axis=2)
+        """For each fact, a box outside which it is false."""
+        self._cores = self.hulls.copy()
+        """The same without its outermost slices, in which the fact may be only partly true."""
+        if self.space.axes and self.facts:
+            self._slice()
+
+    def ask(self, pairs: np.ndarray | None = None, share: float = 0.5) -> Answers:
+        """`pairs` has two rows of positions in `facts`; by default each fact is asked alone.
+
+        The search may spend `share` of what is left of the budget.
+        """
+        if pairs is None:
+            pairs = np.tile(np.arange(len(self.facts)), (2, 1))
+        count, axes = pairs.shape[1], len(self.space.axes)
+        starts, cores = _common(self.hulls, pairs), _common(self._cores, pairs)
+        impossible = (starts[0] > starts[1]).any(axis=0)
+        answers = Answers(np.zeros(count, bool), impossible, np.zeros((axes, count)))
+        asked = np.flatnonzero(answers.unsettled)
+        if len(asked):
+            boxes, cores = starts[:, :, asked], cores[:, :, asked]
+            tried = _joined(np.where(cores[0] <= cores[1], cores, boxes), boxes)
+            points = self.space.points(tried, np.full(tried.shape[1:], 0.5), usual=True)
+            twice = np.tile(asked, 2)
+            possible, _, _ = self._weigh(self.gauge, pairs, answers, asked, boxes, twice, points)
+            impossible[asked] = ~possible & ~answers.found[asked]
+        if len(asked := np.flatnonzero(answers.unsettled)):
+            asked = np.tile(asked, int(np.clip(_TRIES // len(asked), 1, 256)))
+            points = self._random_points(starts[:, :, asked])
+            self._weigh(self.gauge, pairs, answers, asked[:0], starts[:, :, :0], asked, points)
+        if len(asked := np.flatnonzero(answers.unsettled)) and axes:
+            boxes = _Boxes(asked, starts[:, :, asked], np.zeros((axes, len(asked))))
+            self._split(pairs, answers, boxes, self.space.budget.left * (1 - share))
+        return answers
+
+    def _measure_rows(self, gauge: Gauge) -> np.ndarray:
+        if gauge not in self._rows:
+            rows = [[gauge.row.get(end, 0) for end in fact.measure] for fact in self.facts]
+            self._rows[gauge] = np.array(rows, np.intp).reshape(-1, 2).T
+        return self._rows[gauge]
+
+    def _slice(self) -> None:
+        axes = self.space.axes
+        most = max(8, _SLICE_CELLS // (self.gauge.size * len(axes)))
+        cells = []
+        for axis, (least, greatest) in zip(axes, self.within.T, strict=True):
+            own = axis.cells(most)
+            cells.append(own[:, (own[0] <= greatest) & (own[1] >= least)].clip(least, greatest))
+        stops = np.cumsum([own.shape[1] for own in cells])
+        parts = [slice(stop - own.shape[1], stop) for own, stop in zip(cells, stops, strict=True)]
+        slices = np.repeat(self.within[:, :, None], stops[-1], axis=2)
+        for at, part in enumerate(parts):
+            slices[:, at, part] = cells[at]
+        bounds = self.gauge.run(slices)
+        highs = bounds.values[self._measure_rows(self.gauge)[1]]
+        possible = ~(highs < self._least[:, None]) & ~bounds.empty
+        for at, part in enumerate(parts):
+            (lows, highs), own = cells[at], possible[:, part]
+            first, last = own.argmax(axis=1), len(lows) - 1 - own[:, ::-1].argmax(axis=1)
+            nothing = [[np.inf], [-np.inf]]
+            self.hulls[:, at] = np.where(own.any(axis=1), [lows[first], highs[last]], nothing)
+            self._cores[0, at] = np.where(first > 0, highs[first], lows[0])
+            self._cores[1, at] = np.where(last < len(lows) - 1, lows[last], highs[-1])
+
+    def _random_points(self, boxes: np.ndarray) -> np.ndarray:
+        return self.space.points(boxes, self._random.random(boxes.shape[1:]))
+
+    def _weigh(
+        self,
+        gauge: Gauge,
+        pairs: np.ndarray,
+        answers: Answers,
+        of_boxes: np.ndarray,
+        boxes: np.ndarray,
+        of_points: np.ndarray,
+        points: np.ndarray,
+        shares: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray, Bounds]:
+        """Records the points that answer their questions.
+
+        For each box: whether it may hold an answer, and how promising it is.
+        """
+        question, count = np.append(of_boxes, of_points), len(of_boxes)
+        asked = None if shares is None else shares[:, question]
+        bounds = gauge.run(np.concatenate([boxes, points], axis=2), asked)
+        facts = pairs[:, question]
+        low, high = bounds.values[self._measure_rows(gauge)[:, facts], np.arange(len(question))]
+        counts = ~bounds.empty
+        for least, greatest in self.excluded:
+            counts &= ((bounds.spans[0].T < least) | (bounds.spans[1].T > greatest)).any(axis=1)
+        holds = counts & (low >= self._least[facts]).all(axis=0)
+        hits = np.flatnonzero(holds[count:] & ~answers.found[of_points])[::-1]
+        answers.points[:, of_points[hits]] = bounds.spans[0][:, count + hits]
+        answers.found[of_points[hits]] = True
+        possible = counts & ~(high < self._least[facts]).any(axis=0)
+        return possible[:count], (low + high).min(axis=0)[:count], bounds
+
+    def _guide(self, pairs: np.ndarray, asked: np.ndarray) -> tuple[Gauge, list[int], np.ndarray]:
+        """A program that also tells which axes leave these questions in doubt; the rows in which
+        it does; and for each question, how much each condition counts."""
+        used = [self.facts[at] for at in np.unique(pairs[:, asked])]
+        conditions = {id(c): c for fact in used for c in fact.rests_on or ()}
+        row = {key: at for at, key in enumerate(conditions)}
+        shares = np.zeros((len(conditions), pairs.shape[1]), np.float32)
+        for question in asked:
+            for at in pairs[:, question]:
+                rests_on = self.facts[at].rests_on or ()
+                own = [row[id(condition)] for condition in rests_on]
+                shares[own, question] += 1 / max(len(own), 1)
+        if any(fact.rests_on is None for fact in used):
+            doubts = self.space.influences()
+        else:
+            doubts = self.space.doubts(list(conditions.values()))
+        gauge = self.space.gauge([*(end for fact in used for end in fact.measure), *doubts])
+        return gauge, [gauge.row[doubt] for doubt in doubts], shares
+
+    def _split(self, pairs: np.ndarray, answers: Answers, fresh: _Boxes, floor: float) -> None:
+        asked = fresh.question
+        gauge, doubt_rows, shares = self._guide(pairs, asked)
+        abandoned = np.zeros(pairs.shape[1], bool)
+        probed = waiting = fresh.take(asked[:0])
+        promises, doubts = np.empty(0), np.empty((len(doubt_rows), 0))
+        spans = waiting.ends
+        rounds = 0
+        while True:
+            points = self._random_points(probed.ends)
+            possible, promise, bounds = self._weigh(
+                gauge, pairs, answers, fresh.question, fresh.ends, probed.question, points, shares
+            )
+            kept = np.flatnonzero(possible)
+            waiting = _Boxes(*map(_joined, waiting, fresh.take(kept)))
+            promises = _joined(promises, promise[kept])
+            doubts = _joined(doubts, bounds.values[doubt_rows][:, kept])
+            spans = _joined(spans, bounds.spans[:, :, kept])
+            live = np.flatnonzero(~answers.found[waiting.question])
+            rounds += 1
+            self.space.budget.left -= _QUEUEING * len(live) * (4 + len(doubt_rows))
+            if not len(live) or (rounds > _LEAST_ROUNDS and self.space.budget.left < floor):
+                abandoned[waiting.question[live]] = True
+                break
+            order = live[_in_turn(waiting.take(live), promises[live], rounds)]
+            # While an answer may be near, a narrow dive is the quickest way to it.
+            size = min(_BATCH, max(_FEW, len(asked), 16 * rounds, len(live) // 2))
+            now, later = order[:size], order[size:]
+            parents = waiting.take(now)
+            fresh, stuck = self._children(parents, doubts[:, now], spans[:, :, now])
+            abandoned[parents.question[stuck]] = True
+            probed = parents.take(np.flatnonzero(stuck | (np.arange(len(now)) < _FEW)))
+            waiting = waiting.take(later)
+            promises, doubts, spans = promises[later], doubts[:, later], spans[:, :, later]
+        answers.impossible[asked] = ~(abandoned | answers.found)[asked]
+
+    def _children(
+        self, parents: _Boxes, doubts: np.ndarray, spans: np.ndarray
+    ) -> tuple[_Boxes, np.ndarray]:
+        """The parts of the boxes, and which boxes cannot be split."""
+        space, (low, high) = self.space, spans
+        has_cut = np.array(
+            [np.diff(np.searchsorted(a.cuts, spans[:, at]), axis=0)[0] > 0
+             for at, a in enumerate(space.axes)]
+        )  # fmt: skip
+        # Doubt or none, the inputs must be split to find patients with the derived values wanted.
+        narrowed = (parents.ends != space.whole[:, :, None]).any(axis=0)
+        need = np.nan_to_num(doubts) + 1e-9 * (space.feeds @ narrowed) + 1e-18
+        can_halve = (low < high) & np.isfinite(high - low)
+        fine = np.where(space.is_input, 0.05, 0.01)[:, None] * 0.5**parents.halvings
+        priority = need * np.where(has_cut, 1.0, can_halve * fine)
+        stuck = ~(priority > 0).any(axis=0)
+        chosen, parts = priority.argmax(axis=0), []
+        for at in np.unique(chosen[~stuck]):
+            own, axis = np.flatnonzero((chosen == at) & ~stuck), space.axes[at]
+            boxes, span = parents.take(own), spans[:, at, own]
+            for again in (False, True)[: 1 + (len(chosen) <= _FEW)]:
+                cut = axis.divide(*span)
+                on_cut = np.isin(cut, axis.cuts)
+                go = span[0] < span[1] if not again else (span[0] < span[1]) & (on_cut | ~cutting)
+                left, right = boxes.take(np.flatnonzero(go)), boxes.take(np.flatnonzero(go))
+                left.ends[1, at], right.ends[0, at] = cut[go], axis.after(cut[go])
+                left.halvings[at] = right.halvings[at] = left.halvings[at] + ~on_cut[go]
+                parts.append(boxes.take(np.flatnonzero(~go)))
+                boxes, cutting = _Boxes(*map(_joined, left, right)), np.tile(on_cut[go], 2)
+                span = _joined([span[0, go], cut[go]], [axis.after(cut[go]), span[1, go]])
+            parts.append(boxes)
+        return _Boxes(*map(_joined, parents.take(chosen[:0]), *parts)), stuck
+
+
+def _common(boxes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return np.array([boxes[0][:, pairs].max(axis=1), boxes[1][:, pairs].min(axis=1)])
+
+
+def _joined(*parts: np.ndarray) -> np.ndarray:
+    return np.concatenate(parts, axis=-1)
+
+
+def _in_turn(boxes: _Boxes, promise: np.ndarray, rounds: int) -> np.ndarray:
+    """The order in which to split: every question's best box, then every second best, and so on."""
+    depth = boxes.halvings.sum(axis=0)
+    # Halving along a border never ends, so every third round goes to the least halved boxes.
+    keys = (-promise, depth) if rounds % 3 == 0 else (-depth, -promise)
+    order = np.lexsort((*keys, boxes.question))
+    question = boxes.question[order]
+    rank = np.arange(len(order)) - np.searchsorted(question, question)
+    return order[np.argsort(rank, kind="stable")]

@@ -1,0 +1,167 @@
+"""All the patients that one output could meet, and the engine's bounds over boxes of them.
+
+Boxes are an array of lows and highs, by axis, by box. A derived value that rules read is an axis
+too, on which a box holds only the patients whose value falls within its cell.
+"""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesys.analysis.check.axes import Axis
+from rulesys.analysis.check.findings import Patient
+from rulesys.analysis.check.rewriting import UNKNOWN
+from rulesys.engine.cuts import Cuts, find_cuts
+from rulesys.engine.firing import Firing
+from rulesys.engine.influence import influences
+from rulesys.engine.lowering import Lowering
+from rulesys.engine.program import Program
+from rulesys.engine.spans import Degree
+from rulesys.engine.tape import Value
+from rulesys.model import Condition, Rule, Rulebase, Variable
+
+# Work is counted in instructions × boxes, not timed, so that every machine finds the same.
+_BOXES_PER_RUN = 1000
+"""What starting a run costs, in boxes."""
+_INSTRUCTIONS_PER_AXIS = 40
+"""What the search's own work on each axis costs, in instructions."""
+
+
+@dataclass
+class Budget:
+    left: float
+
+
+class Bounds(NamedTuple):
+    """Each has a column for each box."""
+
+    values: np.ndarray
+    empty: np.ndarray
+    """Whether the box is proved to hold no patient."""
+    spans: np.ndarray
+    """The boxes, with each derived value narrowed to what the inputs allow."""
+
+
+class Space:
+    def __init__(
+        self, rulebase: Rulebase, output: Variable, usual: Mapping[str, float], budget: Budget
+    ) -> None:
+        """`rulebase` is a `Rewriting`. Example patients stay near the `usual` values."""
+        self.rulebase, self.output, self.budget = rulebase, output, budget
+        upstream = {variable.name for variable in rulebase.upstream(output.name)}
+        cuts = find_cuts(rulebase, (r for n in upstream for r in rulebase.active_rules(n).values()))
+        self.axes = [
+            Axis(variable, cuts.get(name, Cuts()), usual.get(name))
+            for name, variable in sorted(rulebase.variables.items(), key=lambda v: v[1].role)
+            if name in upstream - {output.name}
+            and (variable.role == "input" or variable.values or name in cuts)
+        ]
+        """Inputs come first."""
+        self.is_input = np.array([axis.is_input for axis in self.axes], bool)
+        self.feeds = np.zeros((len(self.axes), len(self.axes)))
+        """1 where the row's input goes into the column's derived value."""
+        for at in np.flatnonzero(~self.is_input):
+            reads = {variable.name for variable in rulebase.upstream(self.axes[at].name)}
+            self.feeds[:, at] = [axis.is_input and axis.name in reads for axis in self.axes]
+        narrowed = {axis.name for axis in self.axes}
+        self.lowering = lowering = Lowering(
+            rulebase, [output.name], careful=True, narrowed=narrowed
+        )
+        self.tape, self.verdict = lowering.tape, lowering.verdicts[output.name]
+        self.firings = lowering.firings[output.name]
+        self.whole = np.array([axis.whole for axis in self.axes]).reshape(-1, 2).T
+        self.expected = (
+            np.array(
+                [(0, 0) if axis.name.endswith(UNKNOWN) else axis.expected for axis in self.axes],
+                float,
+            )
+            .reshape(-1, 2)
+            .T
+        )
+        """The patients that must get an answer: with nothing unknown, and within `seen`."""
+        self._gauges: dict[tuple[Value, ...], Gauge] = {}
+
+    def gauge(self, values: Sequence[Value]) -> "Gauge":
+        key = tuple(dict.fromkeys(values))
+        if key not in self._gauges:
+            self._gauges[key] = Gauge(self, key)
+        return self._gauges[key]
+
+    def degree(self, condition: Condition) -> Degree:
+        return self.lowering.truth.degree(condition, self.rulebase.operators(self.output))
+
+    def doubts(self, conditions: Sequence[Condition]) -> list[Value]:
+        """For each axis, how much of the doubt about these conditions it causes.
+
+        Each condition counts as far as the program's input ("asked", its position) says.
+        """
+        asked = {}
+        for at, condition in enumerate(conditions):
+            share = Degree.at(self.tape.input(("asked", at)))
+            asked[at] = Firing(Rule("", condition, ()), [], share, share, share)
+        lowering = copy(self.lowering)
+        lowering.firings = {**lowering.firings, self.output.name: asked}
+        return self.influences(lowering)
+
+    def influences(self, lowering: Lowering | None = None) -> list[Value]:
+        """For each axis, how much of the doubt about the output it causes."""
+        found = influences(lowering or self.lowering, self.output.name)
+        return [found[axis.name] for axis in self.axes]
+
+    def points(self, boxes: np.ndarray, along: np.ndarray, *, usual: bool = False) -> np.ndarray:
+        """One patient for each box, as a box of its own. Derived values fall where they will."""
+        points = np.repeat(self.whole[:, :, None], boxes.shape[2], axis=2)
+        for at, axis in enumerate(self.axes):
+            if axis.is_input:
+                low, high = boxes[:, at]
+                points[:, at] = axis.pick(low, high, along[at])
+                preferred = 0.0 if axis.name.endswith(UNKNOWN) else axis.usual
+                if usual and preferred is not None:
+                    points[:, at, (low <= preferred) & (preferred <= high)] = preferred
+        return points
+
+    def patient(self, point: np.ndarray) -> Patient:
+        """From one value for each axis."""
+        held = {axis.name: float(x) for axis, x in zip(self.axes, point, strict=True)}
+        return {
+            axis.name: axis.variable.categories[int(x)] if axis.is_category else x
+            for axis, x in zip(self.axes, held.values(), strict=True)
+            if axis.is_input and not (axis.name.endswith(UNKNOWN) or held.get(axis.name + UNKNOWN))
+        }
+
+
+class Gauge:
+    """A program that gives some of a space's recorded values over boxes."""
+
+    def __init__(self, space: Space, values: Sequence[Value]) -> None:
+        tape, held = space.tape, space.lowering.held
+        self._space = space
+        self.row = {value: row for row, value in enumerate(values)}
+        self._derived = np.flatnonzero(~space.is_input)
+        spans = [held[space.axes[at].name].span for at in self._derived]
+        empty = [span.low > span.high for span in spans]
+        for axis in space.axes:
+            span = held[axis.name].span
+            empty += [tape.all([span.holds(code), 1.0 - span.open]) for code in axis.missing]
+        ends = [span[side] for side in (0, 1) for span in spans]
+        self._program = Program([*values, tape.any(empty), *ends])
+        self.size = self._program.instructions + _INSTRUCTIONS_PER_AXIS * (4 + len(space.axes))
+        self._axis = {axis.name: at for at, axis in enumerate(space.axes)}
+
+    def run(self, boxes: np.ndarray, asked: np.ndarray | None = None) -> Bounds:
+        count, columns = boxes.shape[2], []
+        for what, name in self._program.inputs:
+            if what == "asked" and asked is not None:
+                columns.append(asked[name])
+            elif what in ("low", "high"):
+                columns.append(boxes[int(what == "high"), self._axis[name]])
+            else:
+                columns.append(np.full(count, np.inf if what.endswith("high") else -np.inf))
+        rows = self._program.run(columns, count)
+        self._space.budget.left -= self.size * (_BOXES_PER_RUN + count)
+        spans, at = boxes.copy(), len(self.row)
+        spans[:, self._derived] = rows[at + 1 :].reshape(2, len(self._derived), count)
+        return Bounds(rows[:at], rows[at] > 0, spans)
