@@ -1,7 +1,7 @@
 """`load`, `parse`, and the objects that they return."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -62,14 +62,29 @@ class System:
             patient = values if patient is None else {**patient, **values}
         return Result(self.engine, patient)
 
-    def score(self, frame: "pd.DataFrame", *, partial: bool = False) -> "pd.DataFrame":
+    def score(
+        self,
+        frame: "pd.DataFrame",
+        *,
+        partial: bool = False,
+        units: Mapping[str, str] | None = None,
+        columns: Mapping[str, Hashable] | None = None,
+    ) -> "pd.DataFrame":
         """The result columns for a table of patients, on its index.
 
-        An input with no column is an error, unless `partial` takes it as unknown.
+        An input with no column is an error, unless `partial` takes it as unknown. `units` and
+        `columns` give an input's unit and header, as in `units={"bilirubin": "umol/L"}`. A column
+        that states no unit and seems to be in another one is invalid. A Dask DataFrame gives a
+        Dask DataFrame.
         """
         from rulesys.formats.frames import score_frame
 
-        return score_frame(self.engine, frame, partial=partial)[0]
+        if hasattr(type(frame), "map_partitions"):
+            from rulesys.formats.cluster import score_partitions
+
+            sources = self.engine.binder.sources(frame.columns, partial, units, columns)
+            return score_partitions(self.text, frame, sources)
+        return score_frame(self.engine, frame, partial=partial, units=units, columns=columns)[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_text(Path(path), self.text)

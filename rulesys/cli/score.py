@@ -1,50 +1,226 @@
 """`rulesys score`."""
 
+import json
+import os
+import signal
+import stat
 import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulesys.api import load
-from rulesys.cli.common import FINDINGS, Data, Rules, counted, note
+from rulesys.api import System, load
+from rulesys.cli.common import FINDINGS, Data, Rules, counted, harmless, note, say_json
+from rulesys.cli.table_options import Columns, Scheduler, Units, pairs
 from rulesys.language.files import replacing
 from rulesys.model import RulesysError
+from rulesys.model.names import STATUSES
+
+if TYPE_CHECKING:
+    from rulesys.formats.streaming import Plan, Summary
+    from rulesys.formats.tables import Table
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help)
 
 
 def score(
     rules: Rules,
     data: Data,
-    out: Annotated[Path | None, typer.Option("-o", "--out", help="Write here.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "-o",
+            "--out",
+            metavar="OUT",
+            help="Write .csv, .tsv, .csv.gz, .parquet, .xlsx or .json.",
+        ),
+    ] = None,
     partial: Annotated[
         bool, typer.Option("--partial", help="Take inputs with no column as unknown.")
     ] = False,
+    unit: Units = None,
+    column: Columns = None,
+    sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None,
+    decimal: Annotated[
+        str | None, _option("--decimal", "SIGN", "`.` or `,`, where the table leaves it open.")
+    ] = None,
+    encoding: Annotated[
+        str | None, _option("--encoding", "NAME", "For text that is not UTF-8, UTF-16 or cp1252.")
+    ] = None,
+    scheduler: Scheduler = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the counts as JSON; without -o, the rows too.")
+    ] = False,
 ) -> None:
-    """Score a table of patients. The results follow its own columns."""
-    import pandas as pd
+    """Score a table of patients. The results follow its own columns.
 
-    from rulesys.formats.frames import score_frame
-    from rulesys.formats.tables import read_table
+    DATA is CSV, TSV, Excel or Parquet, or - for standard input. Without -o, CSV goes to standard
+    output. The exit code is 1 if any value was invalid; every row is still written.
+    """
+    from rulesys.formats.cluster import connected
+    from rulesys.formats.result_files import ending_of
+    from rulesys.formats.streaming import plan_for, write_scores
+    from rulesys.formats.tables import open_table
 
-    system, table = load(rules), read_table(data)
-    if out and out.exists() and out.samefile(data):
-        raise RulesysError(f"{out}: this is the input; write the results to another file")
-    try:
-        results, invalid = score_frame(system.engine, table, partial=partial)
-    except RulesysError as error:
-        raise RulesysError(f"{data}: {error}") from None
-    renamed = results.rename(columns={c: f"{c}_result" for c in results if c in table})
-    scored = pd.concat([table, renamed], axis=1)
-    if out:
-        with replacing(out) as draft:
-            scored.to_csv(draft, index=False)
-    else:
-        scored.to_csv(sys.stdout, index=False)
-    note(f"{counted(len(table), 'patient')} scored")
-    for output in system.model.outputs:
-        counts = results[f"{output.name}_status"].value_counts()
-        note(f"  {output.name}: " + ", ".join(f"{n:,} {s}" for s, n in counts.items() if n))
-    for header, count in invalid.items():
-        note(f"  column {header}: {counted(count, 'invalid value')}")
-    if invalid:
+    system, units, columns = load(rules), pairs("--unit", unit), pairs("--column", column)
+    _protect(out, data, rules)
+    ending = ending_of(out) if out else ".json" if as_json else ".csv"
+    with ExitStack() as stack:
+        stack.enter_context(_tidy_termination())
+        table = stack.enter_context(
+            open_table(data, sheet=sheet, decimal=decimal, encoding=encoding)
+        )
+        file = stack.enter_context(_destination(out))
+        client = stack.enter_context(connected(scheduler)) if scheduler else None
+        progress = _Progress(quiet=out is None and sys.stdout.isatty())
+        stack.callback(progress.clear)
+        plan = plan_for(
+            system.engine,
+            system.text,
+            table,
+            ending,
+            progress,
+            partial=partial,
+            units=units,
+            columns=columns,
+        )
+        if as_json and not out:
+            file.write(b'{"results": ')
+        summary = write_scores(system.engine, plan, table, file, progress, client)
+    report = _report(system, table, plan, summary)
+    if as_json and out:
+        say_json(report)
+    elif as_json:
+        print("," + json.dumps(report, indent=2).removeprefix("{"))
+    _tell(report)
+    if summary.invalid:
         raise typer.Exit(FINDINGS)
+
+
+def _protect(out: Path | None, data: str, rules: str) -> None:
+    """By the file itself, so that a link or a shell's redirection is no way round."""
+
+    def identity(path: str | Path | None, stream: IO) -> tuple[int, int] | None:
+        with suppress(OSError, ValueError):
+            found = os.fstat(stream.fileno()) if path is None else Path(path).expanduser().stat()
+            return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
+        return None
+
+    inputs = identity(None if data == "-" else data, sys.stdin), identity(rules, sys.stdin)
+    if (target := identity(out, sys.stdout)) and target in inputs:
+        name = out or "standard output"
+        raise RulesysError(f"{name}: this is an input; write the results to another file")
+    if out and out.is_dir():
+        raise RulesysError(f"{out}: this is a folder; name a file for the results")
+
+
+@contextmanager
+def _destination(out: Path | None) -> Iterator[IO[bytes]]:
+    if out:
+        with replacing(out.expanduser()) as draft, draft.open("wb") as file:
+            yield file
+        return
+    try:
+        yield _Terminal() if sys.stdout.isatty() else sys.stdout.buffer  # type: ignore[misc]
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise  # `| head` has seen enough, and the command ends quietly
+    except OSError as error:
+        raise RulesysError(f"standard output: cannot write it: {error.strerror}") from None
+
+
+class _Terminal:
+    """Shows cells, which must not steer it."""
+
+    def write(self, data: bytes) -> None:
+        sys.stdout.write(harmless(data.decode()))
+
+
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """Lets `kill` and a closed terminal remove the unfinished result, as Ctrl-C does."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    with ExitStack() as stack:
+        for number in (getattr(signal, name) for name in names if hasattr(signal, name)):
+            if signal.getsignal(number) == signal.SIG_DFL:  # `nohup` stays in force
+                signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
+class _Progress:
+    """One line that is redrawn on a terminal; in a log, a new line now and then."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._live = sys.stderr.isatty()
+        self._pause = float("inf") if quiet else 0.5 if self._live else 10.0
+        self._last = time.monotonic()
+        self._drawn = 0
+
+    def __call__(self, done: int, total: int | None) -> None:
+        if time.monotonic() - self._last < self._pause:
+            return
+        self._last = time.monotonic()
+        line = f"checked {done:,} rows"
+        if total:
+            line = f"scored {done:,} of {total:,} rows ({done / total:.0%})"
+        if self._live:
+            print("\r" + line.ljust(self._drawn), end="", file=sys.stderr, flush=True)
+            self._drawn = len(line)
+        else:
+            note(line)
+
+    def clear(self) -> None:
+        if self._drawn:
+            print("\r" + " " * self._drawn + "\r", end="", file=sys.stderr, flush=True)
+
+
+def _report(system: System, table: "Table", plan: "Plan", summary: "Summary") -> dict[str, Any]:
+    from rulesys.formats.frames import doubt_text
+
+    columns = {}
+    for name in (variable.name for variable in system.model.inputs):
+        if source := plan.sources.get(name):
+            header, doubt = table.headers[source.position], plan.doubted.get(name)
+            columns[name] = {
+                "header": header,
+                "unit": source.unit.name if source.unit else None,
+                "invalid": summary.invalid[name],
+                "examples": [cell._asdict() for cell in summary.examples.get(name, [])],
+                "hint": doubt and doubt_text(name, header, doubt, system.model),
+            }
+    return {
+        "rows": summary.rows,
+        "statuses": {
+            output: {status: counts[status] for status in STATUSES if counts[status]}
+            for output, counts in summary.statuses.items()
+        },
+        "columns": columns,
+        "no_column": [v.name for v in system.model.inputs if v.name not in columns],
+        "notes": [f"{table.name}: {remark}" for remark in table.notes],
+    }
+
+
+def _tell(report: dict[str, Any]) -> None:
+    for remark in report["notes"]:
+        note(remark)
+    note(f"{counted(report['rows'], 'patient')} scored")
+    for output, counts in report["statuses"].items():
+        if counts:
+            note(f"  {output}: " + ", ".join(f"{n:,} {status}" for status, n in counts.items()))
+    if report["no_column"]:
+        note(f"no column, so unknown: {', '.join(report['no_column'])}")
+    for column in report["columns"].values():
+        if column["invalid"]:
+            note(f"column {column['header']}: {counted(column['invalid'], 'invalid value')}")
+            if column["hint"]:
+                note(f"  {column['hint']}")
+            for example in column["examples"] * (not column["hint"]):
+                note("  row {row:,}: `{cell}` {problem}".format(**example))

@@ -1,9 +1,18 @@
-"""Connects to a Dask cluster that is already running."""
+"""Dask: a cluster that is already running, and DataFrames in partitions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
+import pandas as pd
+
+from rulesys.engine import Engine
+from rulesys.engine.binding import Source
+from rulesys.formats import frames
+from rulesys.formats.unit_doubts import Doubt, Tallies, added, doubts, rivals
+from rulesys.language import parse_rulebase
 from rulesys.model import RulesysError
 
 CONNECT_SECONDS = 10
@@ -46,3 +55,67 @@ def _require_same_version(client: Any, address: str) -> None:
                 f"{address}: rulesys is {installed()} here but {theirs} on the worker {worker}; "
                 "install the same version on every worker"
             )
+
+
+def result_of(client: Any, future: Any) -> Any:
+    """The scheduler gives a dead worker's task to another, but waits for ever if none is left."""
+    from distributed import KilledWorker
+
+    address = client.scheduler.address
+    try:
+        while True:
+            try:
+                return future.result(timeout=CONNECT_SECONDS)
+            except TimeoutError:
+                if not future.done():
+                    client.wait_for_workers(1, timeout=WORKER_SECONDS)
+                elif future.status != "finished":
+                    raise
+    except TimeoutError:
+        raise RulesysError(f"{address}: the scheduler has no workers left") from None
+    except KilledWorker:
+        raise RulesysError(f"{address}: workers keep dying; are they short of memory?") from None
+    except (CancelledError, OSError):
+        raise RulesysError(f"{address}: the connection to the scheduler was lost") from None
+
+
+@lru_cache(maxsize=4)
+def engine_of(text: str) -> Engine:
+    """A rulebase travels as its text, and each worker loads it once."""
+    return Engine(parse_rulebase(text, "<text>"))
+
+
+def score_partitions(text: str, frame: Any, sources: Mapping[str, Source]) -> Any:
+    """The result columns of a Dask DataFrame, as another, which is not computed yet.
+
+    If a column could be in another unit, the table is gone through once now, to judge it whole.
+    """
+    import dask
+
+    engine = engine_of(text)
+    # Only the inputs' columns are read from Parquet, or sent between workers.
+    frame = frame.iloc[:, [source.position for source in sources.values()]]
+    sources = {name: Source(at, unit) for at, (name, (_, unit)) in enumerate(sources.items())}
+    doubted = {}
+    if any(rivals(engine, sources)):
+        tally = dask.delayed(_tally_partition)
+        parts = dask.compute(*(tally(part, text, sources) for part in frame.to_delayed()))
+        doubted = doubts(engine, sources, added(parts))
+    nothing = _score_partition(frame._meta, text, sources, doubted)
+    return frame.map_partitions(_score_partition, text, sources, doubted, meta=nothing)
+
+
+def _tally_partition(part: pd.DataFrame, text: str, sources: Mapping[str, Source]) -> Tallies:
+    return frames.tallied(engine_of(text), sources, frames.cells_by_input(part, sources))
+
+
+def _score_partition(
+    part: pd.DataFrame, text: str, sources: Mapping[str, Source], doubted: Mapping[str, Doubt]
+) -> pd.DataFrame:
+    engine = engine_of(text)
+    readers = frames.column_readers(engine, sources, doubted)
+    results, _ = frames.score_cells(
+        engine, readers, frames.cells_by_input(part, sources), part.index
+    )
+    # Each partition has notes of its own, so they cannot be categories that Dask knows ahead.
+    return results.astype({"notes": "string[pyarrow]"})

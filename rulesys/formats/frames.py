@@ -1,33 +1,57 @@
 """Patients from a DataFrame, and their results as one."""
 
+import shlex
 from collections import Counter
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rulesys.engine import Engine, batches
+from rulesys.engine.binding import Source
 from rulesys.engine.patients import Column, Patients
-from rulesys.engine.readings import Reader, Reading, widened
+from rulesys.engine.readings import State
+from rulesys.formats.columns import ColumnReader, cells_of
+from rulesys.formats.unit_doubts import Doubt, Tallies, Tally, doubts, rivals
 from rulesys.model import Rulebase, RulesysError
 from rulesys.model.names import STATUSES
 
 _STATUS = pd.CategoricalDtype(STATUSES)
-_PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
+_COUNTED_AT_ONCE = 1 << 16
+"""Few enough rows to stay in the processor's cache."""
+
+Cells = Mapping[str, Any]
+"""For each input that has a column, an array of its cells."""
 
 
 def score_frame(
-    engine: Engine, frame: pd.DataFrame, *, partial: bool = False
+    engine: Engine,
+    frame: pd.DataFrame,
+    *,
+    partial: bool = False,
+    units: Mapping[str, str] | None = None,
+    columns: Mapping[str, Hashable] | None = None,
 ) -> tuple[pd.DataFrame, Counter[Any]]:
     """The result columns on the frame's index, and the count of invalid values by header."""
     if not isinstance(frame, pd.DataFrame):
-        raise RulesysError(f"score takes a pandas DataFrame, not a {type(frame).__name__}")
-    positions = engine.binder.columns(frame.columns, partial)
-    scores = batches.score(engine.programs, len(frame), patient_reader(engine, frame, positions))
-    invalid = Counter({frame.columns[positions[name]]: n for name, n in scores.invalid.items()})
-    return _result_frame(engine.rulebase, scores, frame.index), invalid
+        raise RulesysError(f"score takes a pandas or Dask DataFrame, not a {type(frame).__name__}")
+    sources = engine.binder.sources(frame.columns, partial, units, columns)
+    cells = cells_by_input(frame, sources)
+    doubted = doubts(engine, sources, tallied(engine, sources, cells))
+    results, invalid = score_cells(
+        engine, column_readers(engine, sources, doubted), cells, frame.index
+    )
+    return results, Counter({frame.columns[sources[n].position]: k for n, k in invalid.items()})
+
+
+def score_cells(
+    engine: Engine, readers: Mapping[str, ColumnReader], cells: Cells, index: pd.Index
+) -> tuple[pd.DataFrame, Counter[str]]:
+    """The result columns, and the count of invalid values by input."""
+    read = _slice_reader(engine, readers, cells, len(index))
+    scores = batches.score(engine.programs, len(index), read)
+    return _result_frame(engine.rulebase, scores, index), scores.invalid
 
 
 def predict_frame(engine: Engine, frame: pd.DataFrame) -> dict[str, batches.OutputScores]:
@@ -40,52 +64,112 @@ def patient_reader(
     engine: Engine, frame: pd.DataFrame, positions: dict[str, int]
 ) -> Callable[[slice], Patients]:
     """Reads a slice of the rows at a time, so that a large frame is never copied whole."""
-    columns = {name: frame.iloc[:, position] for name, position in positions.items()}
-    cells = {
-        name: column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
-        for name, column in columns.items()
+    sources = {
+        name: Source(position, engine.binder.unit_in(name, frame.columns[position]))
+        for name, position in positions.items()
     }
-    remembering = {
-        name: lru_cache(1 << 14, typed=True)(engine.readers[name].read) for name in positions
+    readers = column_readers(engine, sources, {})
+    return _slice_reader(engine, readers, cells_by_input(frame, sources), len(frame))
+
+
+def aligned(
+    engine: Engine,
+    frame: pd.DataFrame,
+    *,
+    units: Mapping[str, str] | None = None,
+    columns: Mapping[str, Hashable] | None = None,
+) -> pd.DataFrame:
+    """The table with each input's column under the input's name and in the rulebase's own unit.
+
+    A column that seems to be in another unit is an error. An input may have no column.
+    """
+    sources = engine.binder.sources(frame.columns, True, units, columns)
+    cells = cells_by_input(frame, sources)
+    doubted = doubts(engine, sources, tallied(engine, sources, cells))
+    if doubted:
+        raise RulesysError(
+            "\n".join(
+                doubt_text(name, frame.columns[sources[name].position], doubt, engine.rulebase)
+                for name, doubt in doubted.items()
+            )
+        )
+    # A column that the caller passed over must not be taken for its input later.
+    headers = [
+        f"{header} (unused)" if columns and engine.binder.input_of(header) in sources else header
+        for header in frame.columns
+    ]
+    table = frame.copy(deep=False)
+    for name, reader in column_readers(engine, sources, {}).items():
+        position, unit = sources[name]
+        variable = engine.rulebase.variables[name]
+        # An input's name may be another's `column`, which would win.
+        own = (h for h in (name, *variable.columns) if engine.binder.find(h) == name)
+        headers[position] = next(own, frame.columns[position])
+        if unit and unit.steps:
+            table.isetitem(position, _in_own_unit(reader, cells[name]))
+    return table.set_axis(headers, axis=1)
+
+
+def _in_own_unit(reader: ColumnReader, cells: Any) -> np.ndarray:
+    """Floats; but a censored or invalid value stays text, with its unit."""
+    column = reader.column(cells)
+    values = np.where(column.states == State.KNOWN, column.low, np.nan)
+    other = np.flatnonzero(np.isin(column.states, (State.INTERVAL, State.INVALID)))
+    if len(other):
+        values = values.astype(object)
+        values[other] = [reader.with_unit(cell) for cell in cells[other]]
+    return values
+
+
+def doubt_text(name: str, header: Hashable, doubt: Doubt, rulebase: Rulebase) -> str:
+    other, own = doubt.unit.name, rulebase.variables[name].unit
+    return (
+        f"the column `{header}` seems to be in {other}, not {own}: {doubt.reason}; "
+        f"say which with --unit {shlex.quote(f'{name}={other}')} "
+        f"or --unit {shlex.quote(f'{name}={own}')}"
+    )
+
+
+def cells_by_input(frame: pd.DataFrame, sources: Mapping[str, Source]) -> Cells:
+    return {name: cells_of(frame.iloc[:, source.position]) for name, source in sources.items()}
+
+
+def column_readers(
+    engine: Engine, sources: Mapping[str, Source], doubted: Mapping[str, Doubt]
+) -> dict[str, ColumnReader]:
+    return {
+        name: ColumnReader(
+            engine.readers[name], unit, doubted[name].unit if name in doubted else None
+        )
+        for name, (_, unit) in sources.items()
     }
 
+
+def tallied(engine: Engine, sources: Mapping[str, Source], cells: Cells) -> Tallies:
+    """What these cells say of the units of the columns that state none."""
+    tallies: Tallies = {}
+    for rival in rivals(engine, sources):
+        name = rival.variable.name
+        reader = ColumnReader(engine.readers[name])
+        tally = tallies[name, rival.unit.name] = Tally()
+        for start in range(0, len(cells[name]), _COUNTED_AT_ONCE):
+            tally.count(rival, reader.bare_numbers(cells[name][start : start + _COUNTED_AT_ONCE]))
+    return tallies
+
+
+def _slice_reader(
+    engine: Engine, readers: Mapping[str, ColumnReader], cells: Cells, total: int
+) -> Callable[[slice], Patients]:
     def read(rows: slice) -> Patients:
-        count, read_columns = len(range(len(frame))[rows]), {}
+        count, columns = len(range(total)[rows]), {}
         for name, reader in engine.readers.items():
             if name in cells:
-                read_columns[name] = _column(reader, remembering[name], cells[name][rows])
+                columns[name] = readers[name].column(cells[name][rows])
             else:
-                read_columns[name] = Column.of_readings([reader.unknown])[np.zeros(count, np.intp)]
-        return Patients(read_columns, count)
+                columns[name] = Column.of_readings([reader.unknown])[np.zeros(count, np.intp)]
+        return Patients(columns, count)
 
     return read
-
-
-def _column(reader: Reader, read: Callable[[Any], Reading], cells: Any) -> Column:
-    numeric = not reader.variable.values
-    if numeric and cells.dtype.kind in "fiub":
-        if not isinstance(cells, np.ndarray):
-            cells = cells.to_numpy(
-                f"f{cells.dtype.itemsize}" if cells.dtype.kind == "f" else float, na_value=np.nan
-            )
-        return Column.of_numbers(
-            reader, widened(cells) if cells.dtype == np.float32 else cells.astype(float, copy=False)
-        )
-    if cells.dtype.kind in "mM":
-        cells = np.asarray(pd.Series(cells).astype(object))
-    try:
-        codes, distinct = pd.factorize(cells)
-    except TypeError:  # a cell holds a list or the like
-        return Column.of_readings([reader.read(cell) for cell in cells])
-    if not (numeric and len(distinct) > 64):
-        return Column.of_readings([*map(read, distinct), reader.unknown])[codes]
-    # Most cells of a number column are plain numbers, which need not be read one by one.
-    texts = pd.Series(distinct).astype("string[pyarrow]")
-    plain = texts.str.fullmatch(_PLAIN_NUMBER).to_numpy(bool, na_value=False)
-    numbers = Column.of_numbers(reader, texts[plain].astype("float64[pyarrow]").to_numpy(float))
-    others = Column.of_readings([*map(read, distinct[~plain]), reader.unknown])
-    order = np.where(plain, np.cumsum(plain) - 1, plain.sum() + np.cumsum(~plain) - 1)
-    return numbers.followed_by(others)[np.append(order, -1)[codes]]
 
 
 def result_columns(rulebase: Rulebase) -> list[str]:
