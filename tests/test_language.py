@@ -108,7 +108,8 @@ def test_a_fault_is_shown_with_its_line_underlined():
 def test_keywords_are_names_wherever_a_name_belongs():
     system = rulesys.parse(
         "input weight input range input source input test values order, rule input points\n"
-        "output output RULE rule IF weight > range AND test IS Order THEN output = SOURCE * points weight 1"
+        "output output RULE rule IF weight > range AND test IS Order\n"
+        "THEN output = SOURCE * points weight 1"
     )
     result = system.evaluate(weight=2, range=1, source=3, test="order", points=2)
     assert result["output"].value == 6
@@ -234,6 +235,7 @@ def mutated(text, random):
         "rule",
     ]
     for _ in range(random.randint(1, 3)):
+        tokens = tokens or [""]
         at = random.randrange(len(tokens))
         tokens[at : at + random.choice([0, 1, 1, 4])] = random.choices(
             tokens + strays * 30, k=random.randint(0, 2)

@@ -42,7 +42,8 @@ def test_connectives(using, condition, degree):
 
 
 def test_ordered_rules_share_what_earlier_ones_leave():
-    rules = "output y ordered rule if a is on then y = 90 rule if b is on then y = 10 rule otherwise y = 50"
+    rules = """output y ordered
+        rule if a is on then y = 90 rule if b is on then y = 10 rule otherwise y = 50"""
     assert outcome(rules, a=0.3, b=0.5).value == pytest.approx(0.3 * 90 + 0.5 * 10 + 0.2 * 50)
     assert outcome(rules, a=0.7, b=0.5).value == pytest.approx(0.7 * 90 + 0.3 * 10)
     assert outcome(rules, a=1).status == "ok"
@@ -138,7 +139,8 @@ def test_a_computed_value_outside_its_range_is_invalid_not_clipped():
 
 def test_a_long_points_table_has_exact_bounds_with_nothing_known():
     inputs = "".join(f"input v{n} range 0 to 9 " for n in range(30))
-    bands = "rule if {0} < 3 then y = 1 rule if {0} >= 3 and {0} < 6 then y = 2 rule if {0} >= 6 then y = 4 "
+    bands = """rule if {0} < 3 then y = 1 rule if {0} >= 3 and {0} < 6 then y = 2
+        rule if {0} >= 6 then y = 4 """
     found = outcome(
         f"{inputs} output y method sum " + "".join(bands.format(f"v{n}") for n in range(30))
     )

@@ -10,7 +10,8 @@ from rulesys.cli.repl_session import COMMANDS, Session
 from rulesys.cli.repl_terminal import Completions, prompt_text
 
 RULES = """\
-input alt "Alanine aminotransferase" unit "U/L", "ukat/L" * 60 range 1 to 9000 term high = rises(40, 100)
+input alt "Alanine aminotransferase" unit "U/L", "ukat/L" * 60
+  range 1 to 9000 term high = rises(40, 100)
 input fever values yes, no
 input show
 output step values refer, home ordered
@@ -68,7 +69,7 @@ def test_what_if_changes_nothing(session):
 
 def test_why_and_rules(session):
     say(session, "alt = 120, fever = no")
-    assert "rule well (line 8): fires 1" in say(session, "why step")
+    assert "rule well (line 9): fires 1" in say(session, "why step")
     assert "rule septic is blocked by fever is yes: 0 (fever = no)" in say(session, "why not refer")
     assert "1  well: otherwise step is home" in say(session, "rules")
     assert say(session, "rules severe") == "rule severe\n  if alt >= 1000\n  then step is refer"
@@ -87,7 +88,7 @@ def test_ask_stops_once_the_answer_is_settled(session):
 def test_reload_keeps_the_patient_in_the_unit_that_was_typed(session):
     say(session, "alt = 120")
     Path("my rules.rules").write_text(RULES + "rule if")
-    assert "my rules.rules:10:" in say(session, "reload")
+    assert "my rules.rules:11:" in say(session, "reload")
     Path("my rules.rules").write_text(RULES.replace('"U/L", "ukat/L" * 60', '"ukat/L", "U/L" / 60'))
     assert "alt    2 ukat/L" in say(session, "reload", "show")
 
@@ -131,6 +132,19 @@ def test_keep_appends_a_test_that_passes_and_then_guards(session, cli):
 def test_a_shipped_rulebase_is_copied_before_it_is_written_to(session):
     assert "copy mine.rules" in say(session, "load tipper", "service = 3", "keep t")
     assert "added to mine.rules" in say(session, "copy mine.rules", "keep t")
+
+
+def test_a_review_is_written_to_the_file_and_takes_effect(session):
+    reply = say(session, "alt = 2000, fever = no", 'reject severe by "Reviewer A" "Too blunt."')
+    assert "* step   home" in reply
+    say(session, "accept well")
+    severe, _, well, _ = rulesys.load("my rules.rules").model.rules
+    assert (severe.rejected, severe.reviews[0].by, severe.reviews[0].comment) == (
+        True,
+        "Reviewer A",
+        "Too blunt.",
+    )
+    assert well.accepted and well.reviews[0].seal
 
 
 @pytest.mark.parametrize(

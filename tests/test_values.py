@@ -24,8 +24,25 @@ output code  rule always code = by coded (yes: 1, no: 2, absent: 3)
 
 @pytest.mark.parametrize(
     "typed",
-    [3, 3.0, "3", " 3.0 ", "3,0", "+3", "3e0", "3 mg/dL", "3MG/DL", "51.3 umol/L", "51,3 µmol/l"]
-    + ["51.3 μmol / L", '51.3 "umol/L"', "3..3", Decimal(3), np.float32(3), np.int8(3)],
+    [
+        3,
+        3.0,
+        "3",
+        " 3.0 ",
+        "3,0",
+        "+3",
+        "3e0",
+        "3 mg/dL",
+        "3MG/DL",
+        "51.3 umol/L",
+        "51,3 µmol/l",
+        "51.3 μmol / L",
+        '51.3 "umol/L"',
+        "3..3",
+        Decimal(3),
+        np.float32(3),
+        np.int8(3),
+    ],
 )
 def test_ways_to_write_three(typed):
     result = SYSTEM.evaluate(lab=typed)

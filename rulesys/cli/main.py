@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated
@@ -17,7 +18,7 @@ PATIENCE = 2.0
 
 COMMANDS = {
     n: n
-    for n in "repl score check test fmt learn tune select study review report diff plot convert".split()
+    for n in ["repl", "score", "check", "test", "fmt", "learn", "tune", "select", "study", "review", "report", "diff", "plot", "convert"]
 } | {"eval": "evaluate"}
 
 app = typer.Typer(
@@ -55,7 +56,8 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with runner.patience(PATIENCE):
+        with runner.patience(PATIENCE), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"note: {message}")
             app(arguments, prog_name="rulesys")
     except RulesysError as error:
         note(str(error))

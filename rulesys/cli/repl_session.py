@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from rich.text import Text
 
@@ -64,7 +65,7 @@ class Session:
             if len(line) > LONGEST_LINE:
                 raise RulesysError(f"a line may be {LONGEST_LINE:,} characters long at most")
             line = line.strip()
-            if "\0" in line:
+            if re.search(r"[\0\ud800-\udfff]", line):
                 raise RulesysError("this line is not plain text")
             reply = self._answer(line) if self.consultation else self._obey(line)
         except RulesysError as error:
@@ -230,7 +231,7 @@ class Session:
         return system.path
 
     def do_keep(self, rest: str) -> views.Lines:
-        title = re.sub(r'^["“\'](.*)["”\']$', r"\1", rest)
+        title = _unquoted(rest)
         if not title.strip():
             raise RulesysError('write `keep "what this patient shows"`')
         path, desk = self._own_file(), self.desk
@@ -241,6 +242,27 @@ class Session:
         write_text(path, text)
         self._use_file(system, desk.source)
         return [(f"added to {path}:", ""), *((line, "dim") for line in test.split("\n"))]
+
+    def do_accept(self, rest: str) -> views.Lines:
+        return self._decide("accepted", rest, 'accept RULE "an optional comment"')
+
+    def do_reject(self, rest: str) -> views.Lines:
+        return self._decide("rejected", rest, 'reject RULE "an optional comment"')
+
+    def _decide(
+        self, verdict: Literal["accepted", "rejected"], rest: str, usage: str
+    ) -> views.Lines:
+        from rulesys.review.decisions import default_reviewer, record_decision
+
+        match = re.fullmatch(r'(\S+)(?:\s+by\s+["“]([^"“”]+)["”])?(?:\s+(.+))?', rest)
+        if match is None:
+            raise RulesysError(f"write `{usage}`")
+        self._own_file()
+        before, by = self.desk, match[2] or default_reviewer()
+        system = record_decision(before.system, match[1], verdict, by, _unquoted(match[3] or ""))
+        self._use_file(system, before.source)
+        done = f"rule {match[1]} is {verdict} by {by} in {system.file}"
+        return [(done, ""), *views.outputs(self.desk.result, before.result)]
 
     def do_rules(self, rest: str) -> views.Lines:
         return views.rules(self.desk.result, rest)
@@ -298,6 +320,10 @@ def _words(rest: str, usage: str) -> list[str]:
     if len(words) != len(usage.split()) - 1:
         raise RulesysError(f"write `{usage}`")
     return [words[0].strip("\"'“”"), *words[1:]]
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'^["“\'](.*)["”\']$', r"\1", text)
 
 
 def _path(rest: str, usage: str) -> Path:

@@ -37,6 +37,7 @@ HELP = {
     "rules [NAME]": "list the rules, or print one",
     "copy FILE.rules": "carry on with your own copy of the rulebase",
     'keep "title"': "add this patient to the rulebase as a test",
+    "accept, reject RULE": 'record a review in the file; add by "Name" and a "comment"',
     "quit": "or Ctrl-D",
 }
 
