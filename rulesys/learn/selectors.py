@@ -214,6 +214,16 @@ class SwarmSelector(Selector):
         scores[candidates] = fittest.reshape(-1, len(candidates)).mean(axis=0)
         return scores, candidates[found.mask]
 
+    def shortfall(self) -> str:
+        """Words for an exhaustive search that ran out of budget; else nothing."""
+        if self.optimizer != "exhaustive" or self.n_subsets_ == self.n_possible_:
+            return ""
+        possible = f"{self.n_possible_:,}" if self.n_possible_ < 10**12 else "over a trillion"
+        return (
+            f"the budget let exhaustive search try only the smallest {self.n_subsets_:,} of "
+            f"{possible} subsets; raise `iterations`, or narrow them with `preselect` or `keep`"
+        )
+
 
 def make_selector(name: str, keep: float | None = None, seed: int = 0, **options: Any) -> Selector:
     """`name` is one of `SELECTORS`."""

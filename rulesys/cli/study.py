@@ -1,0 +1,115 @@
+"""`rulesys study`."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rulesys.cli.common import AsJson, note, say, screen_width
+from rulesys.cli.table_options import Scheduler
+from rulesys.language.files import write_text
+from rulesys.model import RulesysError
+
+if TYPE_CHECKING:
+    from rulesys.studies import Study
+
+_ENDINGS = (".html", ".csv", ".json")
+
+
+def study(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE.yaml", help="What to compare.")],
+    data: Annotated[
+        str | None, typer.Option("--data", metavar="DATA", help="In place of the recipe's table.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="In place of the recipe's target.")
+    ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="In place of the recipe's positive class.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**31 - 1, help="In place of the recipe's seed.")
+    ] = None,
+    out: Annotated[
+        list[Path] | None,
+        typer.Option("-o", "--out", help="Also write a .html, .csv or .json file; may repeat."),
+    ] = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Print every interval and the confusion matrices.")
+    ] = False,
+    jobs: Annotated[
+        int | None, typer.Option("-j", "--jobs", min=1, help="Workers; by default, every core.")
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Compare models by cross-validation, as a recipe describes."""
+    from rulesys.cli.study_views import study_lines
+    from rulesys.studies import read_recipe, run_study
+
+    if as_json and as_csv:
+        raise RulesysError("print --json or --csv, not both; -o writes as many files as you like")
+    if jobs and scheduler:
+        raise RulesysError("--jobs is for this machine; a cluster's workers are its own")
+    plan = read_recipe(recipe).pointed_at(target, positive, seed)
+    for path in out or []:
+        _require_writable(path, [recipe, Path(plan.beside(plan.data)), Path(data or recipe)])
+    with _progress() as progress:
+        found = run_study(plan, data, jobs=jobs, scheduler=scheduler, progress=progress)
+    if as_json or as_csv:
+        say(_as_text(found, ".json" if as_json else ".csv").rstrip("\n"))
+        for remark in dict.fromkeys(n for variant in found.variants for n in variant.notes):
+            note(f"note: {remark}")
+    else:
+        say("\n".join(study_lines(found, screen_width(), full)))
+    for path in out or []:
+        write_text(path, _as_text(found, path.suffix.lower()))
+        note(f"wrote {path}")
+
+
+def _require_writable(path: Path, inputs: list[Path]) -> None:
+    """Found out now, and not after the study has run."""
+    if path.exists() and any(
+        p.expanduser().is_file() and path.samefile(p.expanduser()) for p in inputs
+    ):
+        raise RulesysError(f"{path}: this is an input; write the results to another file")
+    if path.suffix.lower() not in _ENDINGS:
+        raise RulesysError(f"{path}: the name must end in .html, .csv or .json")
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise RulesysError(f"{path}: cannot write it: it needs to be a file in a writable folder")
+
+
+def _as_text(found: "Study", ending: str) -> str:
+    if ending == ".json":
+        return json.dumps(found.to_dict(), indent=2, allow_nan=False) + "\n"
+    if ending == ".csv":
+        return found.to_csv()
+    from rulesys.studies.report import report_html
+
+    return report_html(found)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; in a log, a line for each quarter."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("splits", total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        return
+
+    def log(done: int, total: int) -> None:
+        if done and 4 * done // total > 4 * (done - 1) // total:
+            note(f"{done} of {total} splits done")
+
+    yield log

@@ -1,0 +1,115 @@
+"""A recipe's variant on a table, made ready so that any worker can run any one of its splits."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rulesys.analysis.targets import Target, find_column, label_texts, positive_class, split_target
+from rulesys.api import System, load
+from rulesys.learn.folds import copies
+from rulesys.model import RulesysError
+from rulesys.model.names import header_key
+from rulesys.studies.cohorts import Cohort, cohort_of, condition_on, with_classes
+from rulesys.studies.fixed_rules import fixed_prediction
+from rulesys.studies.predictions import Prediction
+from rulesys.studies.recipes import Recipe, Variant
+from rulesys.studies.splits import held_out_rows, joined
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    recipe: Recipe
+    variant: Variant
+    target: str
+    cohort: Cohort
+    positive: int | None
+    """None to average over more than two classes."""
+    groups: np.ndarray
+    tests: list[np.ndarray]
+    """The test rows of each split."""
+    fixed: dict[str, Prediction]
+    """By model, a fixed rulebase's answers for every row."""
+    terms: dict[str, System]
+    """By model. Files are read here, so that workers need none."""
+    notes: list[str]
+
+
+def prepare(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Trial:
+    table = table.reset_index(drop=True)
+    target = _target(recipe, variant, table)
+    with recipe.at(variant.target):
+        cohort = cohort_of(target)
+    positive = None
+    if variant.positive is not None or len(target.classes) == 2:
+        with recipe.at(variant.positive):
+            positive = positive_class(target.classes, target.codes, variant.positive)
+    notes, rows = list(cohort.notes), table.loc[target.labels.index]
+    groups = joined(copies(cohort.features.values), copies(rows))
+    if repeated := len(groups) - groups.max() - 1:
+        notes.append(f"{repeated:,} of the rows repeat another, and stay with it in every split.")
+    if group := recipe.protocol.group:
+        codes = pd.factorize(label_texts(rows[find_column(rows.columns, group)]))[0]
+        groups = joined(groups, np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+    tests = held_out_rows(recipe.protocol, groups, target.codes)
+    for code, name in enumerate(target.classes):
+        if lacking := sum(code not in target.codes[test] for test in tests):
+            notes.append(
+                f"`{name}` is absent from {lacking} of the {len(tests)} test sets. "
+                "A measure is averaged over those in which it is defined."
+            )
+    fixed, terms = {}, {}
+    for model in variant.models:
+        options = dict(model.options)
+        if "terms" in options:
+            with recipe.at(options["terms"]):
+                terms[model.name] = load(recipe.beside(options["terms"]))
+        if "file" in options:
+            with recipe.at(options["file"]):
+                system = load(recipe.beside(options["file"]))
+                withheld = _withholds(system, table, target)
+                fixed[model.name] = fixed_prediction(system, options, target, positive, withheld)
+            if any(rule.evidence for rule in system.model.rules):
+                notes.append(
+                    f"`{model.name}` was learned from data. If those were these rows, its figures "
+                    "are training scores, and too good."
+                )
+    return Trial(recipe, variant, target.name, cohort, positive, groups, tests, fixed, terms, notes)
+
+
+def _withholds(system: System, table: pd.DataFrame, target: Target) -> bool:
+    """Whether the only inputs without a column are those that the recipe itself took away."""
+    offered = {system.engine.binder.find(h) for h in table.columns if h != target.column}
+    return all(variable.name in offered for variable in system.model.inputs)
+
+
+def _target(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Target:
+    def columns(*names: str) -> list:
+        found = []
+        for name in names:
+            with recipe.at(name):
+                found.append(find_column(table.columns, name))
+        return found
+
+    dropped = columns(*variant.drop, *filter(None, [recipe.protocol.group]))
+    listed = columns(*variant.inputs)
+    if variant.classes and not _has_column(table, variant.target):
+        answers = {}
+        for name, condition in variant.classes:
+            with recipe.at(condition):
+                answers[str(name)] = condition_on(table, condition)
+        table = with_classes(table, variant.target, answers)
+    else:
+        # Even where the target's column is there, those that define it would give it away.
+        for _, condition in variant.classes:
+            with suppress(RulesysError):
+                dropped.append(condition_on(table, condition).column)
+    with recipe.at(variant.target):
+        target = split_target(table, variant.target)
+    kept = [(not listed or h in listed) and h not in dropped for h in target.inputs.columns]
+    return replace(target, inputs=target.inputs.loc[:, kept])
+
+
+def _has_column(table: pd.DataFrame, name: str) -> bool:
+    return any(header_key(str(header)) == header_key(name) for header in table.columns)
