@@ -1,0 +1,115 @@
+"""Moves an ANFIS's terms: by Jang's hybrid rule, or by a particle swarm."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesys.learn.anfis_network import LeastSquares, Network, Premises, Rows
+from rulesys.learn.pso import swarm
+
+PATIENCE = 20
+"""Early stopping waits this many epochs or iterations for a better validation error."""
+
+
+class Stage(NamedTuple):
+    """The system at the start, or after an epoch or iteration."""
+
+    premises: Premises
+    coefficients: np.ndarray
+    loss: float
+
+
+class StepSize:
+    """Grows by a tenth after four falls in error, and shrinks by a tenth after two zigzags."""
+
+    def __init__(self, size: float) -> None:
+        self.size = size
+        self._losses: list[float] = []
+
+    def after(self, loss: float) -> float:
+        self._losses = [*self._losses[-4:], loss]
+        factor = {(-1, -1, -1, -1): 1.1, (1, -1, 1, -1): 0.9}.get(
+            tuple(np.sign(np.diff(self._losses)))
+        )
+        if factor:
+            self.size *= factor
+            self._losses = [loss]
+        return self.size
+
+
+def hybrid(
+    network: Network, premises: Premises, rows: Rows, epochs: int, step: float
+) -> Iterator[Stage]:
+    """Each epoch moves the terms a step against the gradient, then solves for the conclusions."""
+    coefficients, scores = network.settled(premises, rows)
+    size = StepSize(step)
+    yield Stage(premises, coefficients, loss := network.loss(scores, rows))
+    for _ in range(epochs):
+        gradient = network.gradient(premises, coefficients, rows)
+        if (length := np.linalg.norm(gradient)) < 1e-14:
+            return
+        premises = premises.moved(premises.parameters - size.after(loss) / length * gradient)
+        design = network.design(premises.shares(rows), rows)
+        coefficients = LeastSquares(network, rows, scores).solve(design, len(premises))
+        fitted = coefficients @ design
+        scores = scores + network.safe_step(scores, fitted - scores, rows)
+        yield Stage(premises, coefficients, loss := network.loss(fitted, rows))
+
+
+def fitter(network: Network, start: Premises, rows: Rows) -> Callable[[Premises], Stage]:
+    """Fits each particle's conclusions in one step, from the scores of the starting system."""
+    squares = LeastSquares(network, rows, network.settled(start, rows)[1])
+
+    def fit(premises: Premises) -> Stage:
+        design = network.design(premises.shares(rows), rows)
+        coefficients = squares.solve(design, len(premises))
+        return Stage(premises, coefficients, network.loss(coefficients @ design, rows))
+
+    return fit
+
+
+def swarm_terms(
+    network: Network,
+    start: Premises,
+    rows: Rows,
+    particles: int,
+    iterations: int,
+    rng: np.random.Generator,
+) -> Iterator[Stage]:
+    """A particle holds centres, log widths and log slopes, each within 1 of the start's."""
+    fit = fitter(network, start, rows)
+
+    def stage(position: np.ndarray) -> Stage:
+        return fit(start.moved(position.reshape(-1, 3)))
+
+    first = start.parameters.ravel()
+    for best in swarm(
+        lambda position: stage(position).loss,
+        first,
+        first - 1,
+        first + 1,
+        particles=particles,
+        iterations=iterations * bool(len(first)),
+        rng=rng,
+    ):
+        yield stage(best.position)
+
+
+def best_of(
+    stages: Iterable[Stage], validate: Callable[[Stage], float] | None
+) -> tuple[Premises, list[float]]:
+    """The premises with the least error, and the least training loss so far at each stage.
+
+    With `validate` that error decides, and training ends once it has stopped falling.
+    """
+    losses: list[float] = []
+    least, at = np.inf, 0
+    for count, stage in enumerate(stages):
+        losses.append(min([stage.loss, *losses[-1:]]))
+        error = validate(stage) if validate else stage.loss
+        if error < least or not count:
+            best, least, at = stage.premises, error, count
+        elif validate and count - at >= PATIENCE:
+            break
+    return best, losses
