@@ -74,6 +74,9 @@ class Axis:
             low = np.maximum(low, first - np.maximum(abs(first), reach) * (first == last))
             high = np.minimum(high, last + np.maximum(abs(last), reach) * (first == last))
             low, high = np.where(first < last, [first, last], [low, high])
+        if (thin := high - low < 1e-11 * (self.focus[1] - self.focus[0])).any():
+            # Around a corner there is little but the corner.
+            low, high = np.where(thin, roundest(low, high), [low, high])
         start = low + (high - low) * (0.02 + 0.76 * along)
         return np.clip(roundest(start, start + (high - low) * 0.2), low, high)
 

@@ -75,7 +75,7 @@ def _all_or_nothing(space: Space) -> bool:
 
 
 def _caught(space: Space) -> bool:
-    """Whether an `otherwise` plainly leaves no gap. Bounds alone cannot see that x + (1 − x) = 1."""
+    """Whether an `otherwise` plainly leaves no gap. Bounds are slow to see that x + (1 − x) = 1."""
     output, rules = space.output, [firing.rule for firing in space.firings.values()]
     if not any(isinstance(rule.condition, model.Otherwise) for rule in rules):
         return False

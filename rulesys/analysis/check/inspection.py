@@ -68,7 +68,7 @@ def unused(rulebase: Rulebase) -> Iterator[Finding]:
 
 
 def repeats(rulebase: Rulebase, output: Variable) -> Iterator[Finding]:
-    """Rules that say what another says, or where only the strongest counts, a special case of it."""
+    """Rules that say what another does or, where only the strongest counts, a part of that."""
     rules, using = rulebase.active_rules(output.name), rulebase.operators(output)
     method = rulebase.method(output)
     writer = CanonicalWriter(rulebase, using, rulebase.reads[output.name])

@@ -35,7 +35,7 @@ def find_idle_rules(engine: Engine, space: Space, rewriting: Rewriting, checkup:
     }
     facts = [Fact(f.condition.strength, AT_ALL, rests_on(space, f)) for f in space.firings.values()]
     facts += [Fact(space.degree(test).strength, AT_ALL, [test]) for test in tests.values()]
-    answers = Search(space, facts, space.whole).ask()
+    answers = Search(space, facts, space.whole, lenient=True).ask()
     count = len(space.firings)
     never = {clause for clause, no in zip(tests, answers.impossible[count:], strict=True) if no}
     doubts = [f"`{condition_text(c)}`" for c, open in zip(tests, answers.unsettled[count:]) if open]  # noqa: B905
@@ -107,7 +107,7 @@ def _find_silenced(engine: Engine, space: Space, live: list[int], checkup: Check
         facts += [Fact(firing.room.strength, least, earlier) for least in (HEARD, AT_ALL)]
     if not facts:
         return
-    search, first = Search(space, facts, space.whole), 5 * np.arange(len(asked))
+    search, first = Search(space, facts, space.whole, lenient=True), 5 * np.arange(len(asked))
     heard = search.ask(np.array([first, first + 3]))
     doubtful = [stated[asked[at]] for at in np.flatnonzero(heard.unsettled)]
     quiet = np.flatnonzero(heard.impossible)
@@ -145,7 +145,7 @@ def find_unreachable_classes(space: Space, checkup: Checkup) -> None:
     if not (output.values and space.firings):
         return
     names, facts = zip(*_class_facts(space), strict=True)
-    answers = Search(space, facts, space.whole).ask()
+    answers = Search(space, facts, space.whole, lenient=True).ask()
     unreached = set()
     for (name, cutoff), impossible, open in zip(
         names, answers.impossible, answers.unsettled, strict=True
@@ -168,11 +168,9 @@ def find_unreachable_classes(space: Space, checkup: Checkup) -> None:
 def _class_facts(space: Space) -> Iterator[tuple[tuple[str, float | None], Fact]]:
     tape, verdict, output = space.tape, space.verdict, space.output
     # A class that can at best tie is let pass: rounding can decide whether it does.
-    inputs = (space.lowering.held[axis.name].span for axis in space.axes if axis.is_input)
-    decided = 1.0 - tape.any(span.open for span in inputs)
     for name, can, degree in zip(output.categories, verdict.can_be, verdict.bounds, strict=True):
         rivals = tape.any(other.high for other in verdict.bounds if other is not degree)
         lead = tape.defined(degree.low + degree.high - rivals - 2.0, -3.0)
-        yield (name, None), Fact(Span(tape.select(tape.all([can, decided]), 1.0, lead), can), 1.0)
+        yield (name, None), Fact(Span(lead, can), 1.0)
     for name, cutoff in output.cutoffs:
         yield (name, cutoff), Fact(verdict.bounds[int(output.code(name))], cutoff * (1 - 1e-12))

@@ -8,10 +8,12 @@ All the questions share each run of the engine.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
+from rulesys.analysis.check.frontier import Frontier
 from rulesys.analysis.check.space import Bounds, Gauge, Space
 from rulesys.engine.spans import Span
 from rulesys.model import Condition
@@ -22,7 +24,7 @@ _TRIES = 2048
 """Random patients, over all the open questions."""
 _BATCH = 1024
 _FEW = 128
-"""So few boxes cost no more than one, so they are cut in four, and each is probed."""
+"""So few boxes cost little more than one, so they are split twice, and so many are probed."""
 _LEAST_ROUNDS = 4
 _QUEUEING = 50
 """What a waiting box costs each round, by axis, in the units of the budget."""
@@ -49,21 +51,13 @@ class Answers(NamedTuple):
         return ~(self.found | self.impossible)
 
 
-class _Boxes(NamedTuple):
-    question: np.ndarray
-    ends: np.ndarray
-    halvings: np.ndarray
-    """By axis: the splits that had no cut to go by."""
-
-    def take(self, chosen: np.ndarray) -> "_Boxes":
-        return _Boxes(*(part[..., chosen] for part in self))
-
-
 @dataclass
 class Search:
     space: Space
     facts: Sequence[Fact]
     within: np.ndarray
+    lenient: bool = False
+    """Whether it is enough that the facts may hold, as when a value upstream is undetermined."""
     excluded: list[np.ndarray] = field(default_factory=list)
     """Boxes whose patients do not count."""
 
@@ -86,14 +80,14 @@ class Search:
         """
         if pairs is None:
             pairs = np.tile(np.arange(len(self.facts)), (2, 1))
-        count, axes = pairs.shape[1], len(self.space.axes)
+        total, axes = pairs.shape[1], len(self.space.axes)
         starts, cores = _common(self.hulls, pairs), _common(self._cores, pairs)
         impossible = (starts[0] > starts[1]).any(axis=0)
-        answers = Answers(np.zeros(count, bool), impossible, np.zeros((axes, count)))
+        answers = Answers(np.zeros(total, bool), impossible, np.zeros((axes, total)))
         asked = np.flatnonzero(answers.unsettled)
         if len(asked):
             boxes, cores = starts[:, :, asked], cores[:, :, asked]
-            tried = _joined(np.where(cores[0] <= cores[1], cores, boxes), boxes)
+            tried = np.dstack([np.where(cores[0] <= cores[1], cores, boxes), boxes])
             points = self.space.points(tried, np.full(tried.shape[1:], 0.5), usual=True)
             twice = np.tile(asked, 2)
             possible, _, _ = self._weigh(self.gauge, pairs, answers, asked, boxes, twice, points)
@@ -103,8 +97,8 @@ class Search:
             points = self._random_points(starts[:, :, asked])
             self._weigh(self.gauge, pairs, answers, asked[:0], starts[:, :, :0], asked, points)
         if len(asked := np.flatnonzero(answers.unsettled)) and axes:
-            boxes = _Boxes(asked, starts[:, :, asked], np.zeros((axes, len(asked))))
-            self._split(pairs, answers, boxes, self.space.budget.left * (1 - share))
+            frontier = Frontier.start(asked, starts[:, :, asked])
+            self._split(pairs, answers, frontier, self.space.budget.left * (1 - share))
         return answers
 
     def _measure_rows(self, gauge: Gauge) -> np.ndarray:
@@ -154,20 +148,20 @@ class Search:
 
         For each box: whether it may hold an answer, and how promising it is.
         """
-        question, count = np.append(of_boxes, of_points), len(of_boxes)
+        question, end = np.append(of_boxes, of_points), len(of_boxes)
         asked = None if shares is None else shares[:, question]
         bounds = gauge.run(np.concatenate([boxes, points], axis=2), asked)
         facts = pairs[:, question]
         low, high = bounds.values[self._measure_rows(gauge)[:, facts], np.arange(len(question))]
         counts = ~bounds.empty
         for least, greatest in self.excluded:
-            counts &= ((bounds.spans[0].T < least) | (bounds.spans[1].T > greatest)).any(axis=1)
-        holds = counts & (low >= self._least[facts]).all(axis=0)
-        hits = np.flatnonzero(holds[count:] & ~answers.found[of_points])[::-1]
-        answers.points[:, of_points[hits]] = bounds.spans[0][:, count + hits]
+            counts &= ((least > bounds.spans[0].T) | (greatest < bounds.spans[1].T)).any(axis=1)
+        holds = counts & ((high if self.lenient else low) >= self._least[facts]).all(axis=0)
+        hits = np.flatnonzero(holds[end:] & ~answers.found[of_points])[::-1]
+        answers.points[:, of_points[hits]] = bounds.spans[0][:, end + hits]
         answers.found[of_points[hits]] = True
         possible = counts & ~(high < self._least[facts]).any(axis=0)
-        return possible[:count], (low + high).min(axis=0)[:count], bounds
+        return possible[:end], (low + high).min(axis=0)[:end], bounds
 
     def _guide(self, pairs: np.ndarray, asked: np.ndarray) -> tuple[Gauge, list[int], np.ndarray]:
         """A program that also tells which axes leave these questions in doubt; the rows in which
@@ -188,90 +182,35 @@ class Search:
         gauge = self.space.gauge([*(end for fact in used for end in fact.measure), *doubts])
         return gauge, [gauge.row[doubt] for doubt in doubts], shares
 
-    def _split(self, pairs: np.ndarray, answers: Answers, fresh: _Boxes, floor: float) -> None:
-        asked = fresh.question
+    def _split(self, pairs: np.ndarray, answers: Answers, fresh: Frontier, floor: float) -> None:
+        asked, budget = fresh.question, self.space.budget
         gauge, doubt_rows, shares = self._guide(pairs, asked)
         abandoned = np.zeros(pairs.shape[1], bool)
         probed = waiting = fresh.take(asked[:0])
-        promises, doubts = np.empty(0), np.empty((len(doubt_rows), 0))
-        spans = waiting.ends
-        rounds = 0
-        while True:
+        for rounds in count(1):
             points = self._random_points(probed.ends)
             possible, promise, bounds = self._weigh(
                 gauge, pairs, answers, fresh.question, fresh.ends, probed.question, points, shares
             )
-            kept = np.flatnonzero(possible)
-            waiting = _Boxes(*map(_joined, waiting, fresh.take(kept)))
-            promises = _joined(promises, promise[kept])
-            doubts = _joined(doubts, bounds.values[doubt_rows][:, kept])
-            spans = _joined(spans, bounds.spans[:, :, kept])
-            live = np.flatnonzero(~answers.found[waiting.question])
-            rounds += 1
-            self.space.budget.left -= _QUEUEING * len(live) * (4 + len(doubt_rows))
-            if not len(live) or (rounds > _LEAST_ROUNDS and self.space.budget.left < floor):
-                abandoned[waiting.question[live]] = True
+            spans, doubts = bounds.spans, bounds.values[doubt_rows]
+            fresh = fresh._replace(spans=spans, doubts=doubts, promise=promise).take(possible)
+            waiting = waiting.plus(fresh)
+            waiting = waiting.take(~answers.found[waiting.question])
+            budget.left -= _QUEUEING * waiting.size * (4 + len(doubt_rows))
+            if not waiting.size or (rounds > _LEAST_ROUNDS and budget.left < floor):
+                abandoned[waiting.question] = True
                 break
-            order = live[_in_turn(waiting.take(live), promises[live], rounds)]
-            # While an answer may be near, a narrow dive is the quickest way to it.
-            size = min(_BATCH, max(_FEW, len(asked), 16 * rounds, len(live) // 2))
-            now, later = order[:size], order[size:]
-            parents = waiting.take(now)
-            fresh, stuck = self._children(parents, doubts[:, now], spans[:, :, now])
-            abandoned[parents.question[stuck]] = True
-            probed = parents.take(np.flatnonzero(stuck | (np.arange(len(now)) < _FEW)))
-            waiting = waiting.take(later)
-            promises, doubts, spans = promises[later], doubts[:, later], spans[:, :, later]
+            # Halving along a border never ends, so every third round goes to the least halved.
+            order = waiting.in_turn(diving=rounds % 3 > 0)
+            size = min(_BATCH, max(_FEW, len(asked), 16 * rounds, waiting.size // 2))
+            now, waiting = waiting.take(order[:size]), waiting.take(order[size:])
+            fresh, stuck = now.split(self.space)
+            abandoned[stuck.question] = True
+            probed = now.take(np.arange(min(now.size, _FEW))).plus(stuck)
+            if 0 < fresh.size <= _FEW:
+                fresh = Frontier.plus(*fresh.split(self.space))
         answers.impossible[asked] = ~(abandoned | answers.found)[asked]
-
-    def _children(
-        self, parents: _Boxes, doubts: np.ndarray, spans: np.ndarray
-    ) -> tuple[_Boxes, np.ndarray]:
-        """The parts of the boxes, and which boxes cannot be split."""
-        space, (low, high) = self.space, spans
-        has_cut = np.array(
-            [np.diff(np.searchsorted(a.cuts, spans[:, at]), axis=0)[0] > 0
-             for at, a in enumerate(space.axes)]
-        )  # fmt: skip
-        # Doubt or none, the inputs must be split to find patients with the derived values wanted.
-        narrowed = (parents.ends != space.whole[:, :, None]).any(axis=0)
-        need = np.nan_to_num(doubts) + 1e-9 * (space.feeds @ narrowed) + 1e-18
-        can_halve = (low < high) & np.isfinite(high - low)
-        fine = np.where(space.is_input, 0.05, 0.01)[:, None] * 0.5**parents.halvings
-        priority = need * np.where(has_cut, 1.0, can_halve * fine)
-        stuck = ~(priority > 0).any(axis=0)
-        chosen, parts = priority.argmax(axis=0), []
-        for at in np.unique(chosen[~stuck]):
-            own, axis = np.flatnonzero((chosen == at) & ~stuck), space.axes[at]
-            boxes, span = parents.take(own), spans[:, at, own]
-            for again in (False, True)[: 1 + (len(chosen) <= _FEW)]:
-                cut = axis.divide(*span)
-                on_cut = np.isin(cut, axis.cuts)
-                go = span[0] < span[1] if not again else (span[0] < span[1]) & (on_cut | ~cutting)
-                left, right = boxes.take(np.flatnonzero(go)), boxes.take(np.flatnonzero(go))
-                left.ends[1, at], right.ends[0, at] = cut[go], axis.after(cut[go])
-                left.halvings[at] = right.halvings[at] = left.halvings[at] + ~on_cut[go]
-                parts.append(boxes.take(np.flatnonzero(~go)))
-                boxes, cutting = _Boxes(*map(_joined, left, right)), np.tile(on_cut[go], 2)
-                span = _joined([span[0, go], cut[go]], [axis.after(cut[go]), span[1, go]])
-            parts.append(boxes)
-        return _Boxes(*map(_joined, parents.take(chosen[:0]), *parts)), stuck
 
 
 def _common(boxes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return np.array([boxes[0][:, pairs].max(axis=1), boxes[1][:, pairs].min(axis=1)])
-
-
-def _joined(*parts: np.ndarray) -> np.ndarray:
-    return np.concatenate(parts, axis=-1)
-
-
-def _in_turn(boxes: _Boxes, promise: np.ndarray, rounds: int) -> np.ndarray:
-    """The order in which to split: every question's best box, then every second best, and so on."""
-    depth = boxes.halvings.sum(axis=0)
-    # Halving along a border never ends, so every third round goes to the least halved boxes.
-    keys = (-promise, depth) if rounds % 3 == 0 else (-depth, -promise)
-    order = np.lexsort((*keys, boxes.question))
-    question = boxes.question[order]
-    rank = np.arange(len(order)) - np.searchsorted(question, question)
-    return order[np.argsort(rank, kind="stable")]
