@@ -136,7 +136,7 @@ class Numbers:
         self._rules = {id(rule): at for at, rule in sorted(rules.items())}
         accepted = {term for r in rulebase.rules if r.accepted for term in _terms_named(r)}
         in_use = {variable for rule in rules.values() for variable, _ in _terms_named(rule)}
-        free: dict[Knob, None] = {}
+        free: dict[Knob, str] = {}
         self.pinned: set[Knob] = set()
         """Numbers that stay. No place may pass a pinned place of its variable."""
 
@@ -147,7 +147,7 @@ class Numbers:
                 at_end = knob.kind == "place" and not low < knob.start < high
                 if stays or at_end or part not in chosen:
                     self.pinned.add(knob)
-                free[knob] = None
+                free.setdefault(knob, part)
                 return knob.start
 
             return record
@@ -162,6 +162,7 @@ class Numbers:
         for rule in rules.values():
             self._rule(rule, recorder(rule.accepted))
         self.knobs = [knob for knob in free if knob not in self.pinned]
+        self.has_thresholds = any(free[knob] == "thresholds" for knob in self.knobs)
 
     def _rule(self, rule: Rule, pick: Pick) -> Rule:
         at = self._rules[id(rule)]

@@ -1,0 +1,115 @@
+"""`rulesys tune`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rulesys.api import load
+from rulesys.cli.common import FINDINGS, AsJson, Data, Rules, counted, note, say, say_json
+from rulesys.cli.table_options import Columns, Units, pairs
+from rulesys.model import RulesysError
+
+if TYPE_CHECKING:
+    from rulesys.learn.tuning import Tuning
+
+
+def tune(
+    rules: Rules,
+    data: Data,
+    target: Annotated[
+        str, typer.Option(metavar="COL", help='A column, or a condition such as "drinks > 5".')
+    ],
+    out: Annotated[Path, typer.Option("-o", "--out", help="The .rules file to write.")],
+    output: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The output that predicts the target.")
+    ] = None,
+    optimizer: Annotated[
+        str, typer.Option(help="pso, hybrid, or auto: hybrid where it applies.")
+    ] = "auto",
+    only: Annotated[
+        str, typer.Option(metavar="PARTS", help="Which numbers may move.")
+    ] = "terms,thresholds,conclusions,weights",
+    held_out: Annotated[float, typer.Option(help="The share of rows kept for scoring.")] = 0.25,
+    particles: Annotated[int, typer.Option(help="The size of the swarm.")] = 30,
+    iterations: Annotated[int, typer.Option(help="The most iterations or epochs.")] = 60,
+    seed: Annotated[int, typer.Option(help="For the split and the swarm.")] = 0,
+    keep_worse: Annotated[
+        bool, typer.Option("--keep-worse", help="Write tuned numbers even if they score worse.")
+    ] = False,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Take inputs with no column as unknown.")
+    ] = False,
+    unit: Units = None,
+    column: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a rulebase's numbers to data, and score it on held-out rows before and after."""
+    from rich.console import Console
+
+    from rulesys.formats.tables import read_table
+    from rulesys.learn import tuning
+
+    system, table = load(rules), read_table(data)
+    if out.exists() and any(Path(p).is_file() and out.samefile(p) for p in (rules, data)):
+        raise RulesysError(f"{out}: this is an input; write the tuned rules to another file")
+    if out.suffix.lower() != ".rules" or not out.parent.is_dir():
+        raise RulesysError(f"{out}: name a file that ends in `.rules`, in a folder that exists")
+    with Console(stderr=True).status("tuning") as status:
+        result = tuning.tune(
+            system,
+            table,
+            target,
+            output=output,
+            optimizer=optimizer,
+            only=only.replace(",", " ").split(),
+            held_out=held_out,
+            particles=particles,
+            iterations=iterations,
+            seed=seed,
+            keep_worse=keep_worse,
+            partial=partial,
+            units=pairs("--unit", unit),
+            columns=pairs("--column", column),
+            source=Path(data).name,
+            progress=status.update,
+        )
+    result.system.save(out)
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        say("\n".join(_report(result, out)))
+    for remark in result.notes:
+        note(remark)
+    if result.broken_tests or (result.applied and result.worse):
+        raise typer.Exit(FINDINGS)
+
+
+def _report(result: "Tuning", out: Path) -> list[str]:
+    from rulesys.learn.tuning import MEASURES, figure
+
+    how = "a particle swarm" if result.optimizer == "pso" else "the hybrid rule"
+    lines = [f"Tuned `{result.output}` by {how} on {counted(result.training_rows, 'row')}."]
+    for where, before, after in result.changes if result.applied else ():
+        lines += [f"  {where}", f"    - {before}", f"    + {after}"]
+    plain = "mean" if "rmse" in result.before else "majority class"
+    heading = counted(result.held_out_rows, "held-out row")
+    lines += ["", f"{heading:<22}{'before':>10}{'after':>10}{plain:>16}"]
+    for measure, words in (MEASURES | {"answered": "answered"}).items():
+        if measure in result.before:
+            before, after, base = (
+                figure(measure, scores[measure])
+                for scores in (result.before, result.after, result.baseline)
+            )
+            lines.append(f"{words:<22}{before:>10}{after:>10}{base:>16}")
+    lines.append("")
+    for title, failures in result.broken_tests.items():
+        lines += [f'The test "{title}" now fails: {failure}' for failure in failures]
+    if result.worse:
+        lines.append(f"The tuned numbers do WORSE on the held-out rows: {result.worse}.")
+    elif not result.changes:
+        lines.append("The data gave no good reason to move any number.")
+    if result.applied:
+        return [*lines, f"Wrote {out}, with {counted(len(result.changes), 'change')}."]
+    way = "; --keep-worse writes the tuned ones" if result.worse else ""
+    return [*lines, f"Wrote {out} with the original numbers{way}."]

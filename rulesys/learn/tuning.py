@@ -1,0 +1,354 @@
+"""Fits the numbers of an existing rulebase to patients whose outcome is known."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulesys.analysis.cohort import Cohort, Question
+from rulesys.analysis.examples import run_examples
+from rulesys.analysis.targets import Target
+from rulesys.api import System, load
+from rulesys.engine.patients import Patients
+from rulesys.engine.readings import State
+from rulesys.learn.folds import make_folds
+from rulesys.learn.provenance import origin_of
+from rulesys.learn.training import Progress
+from rulesys.learn.tuning_changes import Change, changes, other_outputs, recounted
+from rulesys.learn.tuning_numbers import PARTS, Numbers
+from rulesys.learn.tuning_search import Search
+from rulesys.learn.tuning_trials import Trial
+from rulesys.model import IsUnknown, Rulebase, RulesysError, Variable
+from rulesys.model.conditions import clauses
+from rulesys.model.names import name_key, number_text, short_number
+
+OPTIMIZERS = ("auto", "pso", "hybrid")
+FEWEST_ROWS = 20
+MEASURES = {"brier": "Brier score", "rmse": "RMSE", "auc": "AUC", "accuracy": "accuracy"}
+
+_HYBRID_METHODS = ("average", "sum", "points", "vote")
+_MOST_ROWS = 5000
+_MOST_KNOBS = 2000
+
+
+@dataclass(frozen=True)
+class Tuning:
+    system: System
+    """What to save: the tuned rulebase, or the original if `applied` is false."""
+    applied: bool
+    output: str
+    optimizer: str
+    training_rows: int
+    held_out_rows: int
+    before: dict[str, float]
+    after: dict[str, float]
+    baseline: dict[str, float]
+    """Held-out scores of the original, the tuned numbers, and the majority class or the mean."""
+    worse: str
+    """How the tuned numbers did worse on the held-out rows; empty if they did not."""
+    changes: tuple[Change, ...]
+    broken_tests: dict[str, list[str]]
+    """By title, what is now wrong in each embedded test that used to pass."""
+    notes: tuple[str, ...]
+    convergence: tuple[float, ...]
+    """The cost at the start, and after each iteration or epoch."""
+
+    def to_dict(self) -> dict[str, Any]:
+        scores = {
+            name: {measure: None if math.isnan(x) else x for measure, x in figures.items()}
+            for name, figures in vars(self).items()
+            if name in ("before", "after", "baseline")
+        }
+        fields = {name: value for name, value in vars(self).items() if name != "system"}
+        return fields | scores | {"changes": [change._asdict() for change in self.changes]}
+
+
+def figure(measure: str, number: float) -> str:
+    if math.isnan(number):
+        return "undefined"
+    return short_number(number) if measure in ("rmse", "answered") else f"{number:.3f}"
+
+
+def tune(
+    rules: System | str | os.PathLike[str],
+    table: pd.DataFrame,
+    target: str,
+    *,
+    output: str | None = None,
+    optimizer: str = "auto",
+    only: Iterable[str] = PARTS,
+    held_out: float = 0.25,
+    particles: int = 30,
+    iterations: int = 60,
+    seed: int = 0,
+    keep_worse: bool = False,
+    partial: bool = False,
+    units: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    source: str = "",
+    progress: Progress | None = None,
+) -> Tuning:
+    """Tunes `rules` so that one output predicts `target`, a column or a condition on one.
+
+    The numbers are fitted without the `held_out` share of the rows. If they do worse there than
+    the original's, the result holds the original, unless `keep_worse`. `only` picks among
+    `PARTS`. `source` is what the new header line calls the data.
+    """
+    system = rules if isinstance(rules, System) else load(rules)
+    parts = (only,) if isinstance(only, str) else tuple(only)
+    _check_options(table, optimizer, parts, held_out, particles, iterations, seed)
+    question = Question(table, source, target, output, None, partial, units, columns)
+    cohort, notes = Cohort(system.engine, question), []
+    rng, original = np.random.default_rng(seed), system.model
+    training, testing = _split(original, cohort, held_out, seed, notes)
+    name = training.output.name
+
+    numbers = Numbers(original, name, parts)
+    if len(numbers.knobs) > _MOST_KNOBS:
+        raise RulesysError(
+            f"`{name}` depends on {len(numbers.knobs):,} numbers, and the most that can be tuned "
+            f"is {_MOST_KNOBS:,}; tune one part at a time with --only"
+        )
+    search = Search(numbers, _searched(original, training, rng))
+    if not search.knobs:
+        raise RulesysError(
+            f"`{name}` has no {' or '.join(parts)} to tune; accepted rules and their terms, "
+            "derived values, and rules that fire for none of these rows stay as they are"
+        )
+    optimizer = _chosen(optimizer, original.method(training.output), numbers)
+    swarms, convergence = optimizer == "pso", []
+    for best in search.swarm(particles, iterations, rng) if swarms else search.hybrid(iterations):
+        if progress and convergence:
+            progress(f"{'iteration' if swarms else 'epoch'} {len(convergence)} of {iterations}")
+        convergence.append(best.cost)
+    tuned = System.of_model(numbers.rulebase_with(search.tidied(best.position))).model
+
+    was, now = testing.answers(original), testing.answers(tuned)
+    both = np.isfinite(was.value) & np.isfinite(now.value)
+    before, after = testing.scores(was, both), testing.scores(now, both)
+    worse, changed = _worse(before, after), changes(original, tuned)
+    result, broken = system, {}
+    if applied := bool(changed) and (keep_worse or not worse):
+        how = "a particle swarm" if swarms else "the hybrid rule"
+        scores = ", ".join(
+            f"{words} {figure(m, before[m])} before and {figure(m, after[m])} after"
+            for m, words in MEASURES.items()
+            if m in before
+        )
+        line = (
+            f"Then `{name}` was tuned by {how} to predict `{target}` in {len(training):,} rows"
+            f"{source and f' of {source}'}, with seed {seed}; what is said above is of the "
+            f"earlier numbers. On {len(testing):,} held-out rows: {scores}."
+            f"{worse and f' It does WORSE there than the original: {worse}.'}"
+        )
+        if not original.header.about:
+            line = line.replace("Then ", "").replace(
+                "; what is said above is of the earlier numbers", ""
+            )
+        result = System.of_model(_with_about(recounted(original, tuned, cohort), line))
+        broken = _broken_tests(system, result)
+        notes += _consequences(original, tuned, training.output)
+    if origin_of(original):
+        notes.append("If it was learned from these same rows, the score before is too good.")
+    return Tuning(
+        result,
+        applied,
+        name,
+        optimizer,
+        len(training),
+        len(testing),
+        before,
+        after,
+        testing.baseline(training),
+        worse,
+        tuple(changed),
+        broken,
+        tuple(notes),
+        tuple(convergence),
+    )
+
+
+def _check_options(
+    table: object,
+    optimizer: str,
+    parts: tuple[str, ...],
+    held_out: float,
+    particles: int,
+    iterations: int,
+    seed: int,
+) -> None:
+    demands = {
+        f"the table must be a DataFrame, not a {type(table).__name__}": isinstance(
+            table, pd.DataFrame
+        ),
+        f"the optimizer is one of {', '.join(OPTIMIZERS)}, not `{optimizer}`": optimizer
+        in OPTIMIZERS,
+        f"the parts to tune are {', '.join(PARTS)}, not `{', '.join(parts)}`": parts
+        and set(parts) <= set(PARTS),
+        f"the held-out share must be from 0.05 to 0.9, not {held_out}": 0.05 <= held_out <= 0.9,
+        f"a swarm has 2 to 10,000 particles, not {particles}": 2 <= particles <= 10_000,
+        f"there must be at least 1 iteration, not {iterations}": iterations >= 1,
+        f"the seed must be 0 or more, not {seed}": seed >= 0,
+    }
+    for message, met in demands.items():
+        if not met:
+            raise RulesysError(message)
+
+
+def _quantities(output: Variable, target: Target, notes: list[str]) -> np.ndarray:
+    """What a number output should come to. Yes and no stand for the ends of its range."""
+    if output.range and [name_key(label) for label in target.classes] in (
+        ["no", "yes"],
+        ["false", "true"],
+    ):
+        low, high = map(number_text, output.range)
+        notes.append(f"`{output.name}` is fitted to {high} where `{target.name}`, else to {low}.")
+        return np.array(output.range)[target.codes]
+    low, high = output.domain
+    if (
+        len(target.classes) == 2
+        and output.range
+        and target.classes != [*map(number_text, output.range)]
+    ):
+        raise RulesysError(
+            f"`{output.name}` is a number, but `{target.name}` has two classes; say for which it "
+            f"should be high, as in `{target.column} = {target.classes[0]}`"
+        )
+    numbers = target.numbers()
+    if (outside := (numbers < low) | (numbers > high)).mean() > 0.25:
+        raise RulesysError(
+            f"the target `{target.name}` is outside the range of `{output.name}`, "
+            f"{number_text(low)} to {number_text(high)}, in {outside.sum():,} rows; is it in "
+            "another unit?"
+        )
+    return numbers
+
+
+def _split(
+    rulebase: Rulebase, cohort: Cohort, held_out: float, seed: int, notes: list[str]
+) -> tuple[Trial, Trial]:
+    """The training and held-out rows, each with its share of every class. Duplicates stay together."""
+    output, target = rulebase.variables[cohort.output], cohort.target
+    assert target
+    if cohort.count < FEWEST_ROWS:
+        raise RulesysError(f"too few rows: {cohort.count}, where tuning needs {FEWEST_ROWS}")
+    if len(target.classes) < 2:
+        target.require_classes()
+    if target.unlabelled:
+        notes.append(f"Left out {target.unlabelled:,} of the rows, which have no `{target.name}`.")
+    columns = {
+        v.name: cohort.patients.columns[v.name]
+        for v in rulebase.upstream(output.name)
+        if v.role == "input"
+    }
+    for name, column in columns.items():
+        if invalid := np.count_nonzero(column.states == State.INVALID):
+            notes.append(f"`{name}` is invalid in {invalid:,} of the rows, and counts as unknown.")
+    truth = cohort.truth if output.values else _quantities(output, target, notes)
+    strata = None if cohort.kind == "quantity" else cohort.truth
+    read = (
+        np.array([np.where(c.states, np.nan, c.low) for c in columns.values()])
+        .reshape(-1, cohort.count)
+        .T
+    )
+    folds = make_folds(read, strata, 20, seed)
+    count = min(max(round(held_out * len(folds)), 1), len(folds) - 1)
+    if not count:
+        raise RulesysError("every row has the same inputs, so none can be held out")
+    unseen = np.sort(np.concatenate([folds[at * len(folds) // count][1] for at in range(count)]))
+    seen = np.setdiff1d(np.arange(cohort.count), unseen)
+    whole = Trial(
+        output, cohort.patients, truth, 1.0 if output.values else truth[seen].std() or 1.0
+    )
+    return whole[seen], whole[unseen]
+
+
+def _searched(rulebase: Rulebase, training: Trial, rng: np.random.Generator) -> Trial:
+    """The training rows as the search runs them, thousands of times.
+
+    Proving what holds for every completion of a patient is ten times dearer than running one. So
+    typical values are put in beforehand, and a few incomplete rows are passed over.
+    """
+    if len(training) > _MOST_ROWS:
+        training = training[np.sort(rng.choice(len(training), _MOST_ROWS, replace=False))]
+    if np.isnan(training.answers(rulebase).value).all():
+        raise RulesysError(
+            f"`{training.output.name}` has no value for any of these rows, so there is nothing to "
+            "improve on; `rulesys score` shows why"
+        )
+    columns, complete = dict(training.patients.columns), np.ones(len(training), bool)
+    tested = {
+        clause.variable
+        for rule in rulebase.rules
+        for clause in clauses(rule.condition)
+        if isinstance(clause, IsUnknown)
+    }
+    tested = {variable.name for variable in rulebase.upstream(*tested)}
+    for variable in rulebase.upstream(training.output.name):
+        if variable.role == "input" and variable.name not in tested:
+            columns[variable.name] = columns[variable.name].at_typical(variable, State.UNKNOWN)
+            complete &= columns[variable.name].states == State.KNOWN
+    training = replace(training, patients=Patients(columns, len(training)))
+    return training[np.flatnonzero(complete)] if complete.mean() >= 0.9 else training
+
+
+def _chosen(optimizer: str, method: str, numbers: Numbers) -> str:
+    if optimizer == "hybrid" and method not in _HYBRID_METHODS:
+        raise RulesysError(
+            f"the hybrid rule needs conclusions that are numbers, but this output uses `method "
+            f"{method}`; use the optimizer pso"
+        )
+    if optimizer != "auto":
+        return optimizer
+    return "hybrid" if method in _HYBRID_METHODS and not numbers.has_thresholds else "pso"
+
+
+def _worse(before: dict[str, float], after: dict[str, float]) -> str:
+    """Judged by the error that was minimised, and by how many patients get an answer."""
+    if after["answered"] < before["answered"]:
+        return f"{after['answered']:,.0f} rows get an answer, down from {before['answered']:,.0f}"
+    error = "brier" if "brier" in before else "rmse"
+    if after[error] > before[error]:
+        was, now = (short_number(scores[error]) for scores in (before, after))
+        return f"the {MEASURES[error]} rose from {was} to {now}"
+    return ""
+
+
+def _with_about(rulebase: Rulebase, line: str) -> Rulebase:
+    header = rulebase.header
+    noted = replace(header, about=(*header.about, line))
+    if any(declaration is header for declaration in rulebase.declarations):
+        return rulebase.replacing(header, noted)
+    return replace(
+        rulebase, declarations=(replace(noted, title="Tuned rules"), *rulebase.declarations)
+    )
+
+
+def _broken_tests(original: System, tuned: System) -> dict[str, list[str]]:
+    before, after = (run_examples(s.engine, coverage=False).results for s in (original, tuned))
+    broken: dict[str, list[str]] = {}
+    for was, now in zip(before, after, strict=True):
+        known = [expectation for expectation, _ in was.failures]
+        if new := [message for expectation, message in now.failures if expectation not in known]:
+            broken.setdefault(now.example.title, []).extend(new)
+    return broken
+
+
+def _consequences(original: Rulebase, tuned: Rulebase, output: Variable) -> list[str]:
+    notes = []
+    if others := other_outputs(original, tuned, output.name):
+        listed = ", ".join(f"`{name}`" for name in others)
+        notes.append(f"The changes also reach {listed}, which these scores do not cover.")
+    pairs = zip(original.rules, tuned.rules, strict=True)
+    if cited := [
+        at for at, (was, now) in enumerate(pairs) if was != now and (now.because or now.sources)
+    ]:
+        listed = ", ".join(f"`{original.rule_name(at)}`" for at in cited)
+        notes.append(f"The reasons and sources of {listed} were written for the earlier numbers.")
+    if output.cutoffs:
+        notes.append("The cutoff is as it was, so its sensitivity may have changed.")
+    return notes
