@@ -55,7 +55,9 @@ def decide(
             rule = _same_rule(seen, position, now)
             reviews = [review for review in rule.reviews if not is_by(review, by)]
             if verdict:
-                reviews.append(Review(verdict, by, today, comment, seal_of(now, rule)))
+                repeated = (r for r in rule.reviews if is_by(r, by) and r.verdict == verdict)
+                reason = comment or next((review.comment for review in repeated), "")
+                reviews.append(Review(verdict, by, today, reason, seal_of(now, rule)))
             marked[id(rule)] = replace(rule, reviews=tuple(reviews))
         return _swapped(now, marked)
 

@@ -1,0 +1,46 @@
+"""Which inputs a rulebase leans on for each class, by shuffling them (Breiman, 2001)."""
+
+import numpy as np
+
+from rulesys.analysis.cohort import Scored, answers
+from rulesys.engine.patients import Patients
+
+SAMPLE = 3000
+"""How many patients are scored for each input. A smaller cohort is shuffled several times."""
+
+
+def importance(scored: Scored, output: str, seed: int = 0) -> dict[str, dict[str, float]]:
+    """For each class, by input: how far its patients' degree for it falls, on average, when that
+    input is swapped with another patient's.
+
+    A class's patients are those truly in it, or without a target those who get it. For a number
+    there is one entry, under its name: how far it moves.
+    """
+    engine, cohort, rng = scored.engine, scored.cohort, np.random.default_rng(seed)
+    variable = scored.rulebase.variables[output]
+    outcomes = scored.proof.outcomes[output]
+    groups = np.zeros(cohort.count, np.intp)
+    if variable.values:
+        groups = cohort.truth if output == cohort.output else answers(outcomes)
+    names = variable.categories or (output,)
+    members = {code: np.flatnonzero(groups == code) for code in range(len(names))}
+    # As many from each class, so that a rare one is measured as well as a common one.
+    each = max(SAMPLE // len(names), 1)
+    drawn = {code: np.resize(rng.permutation(m), each) for code, m in members.items() if len(m)}
+    if not drawn:
+        return {}
+    rows = np.concatenate(list(drawn.values()))
+    donors, own = np.resize(rng.permutation(cohort.count), len(rows)), scored.patients[rows]
+    donors = rng.permutation(donors)
+    found: dict[str, dict[str, float]] = {names[code]: {} for code in drawn}
+    for name in engine.programs.inputs_of(output):
+        swapped = Patients(own.columns | {name: scored.patients.columns[name][donors]}, len(rows))
+        after = Scored(engine, cohort, swapped).proof.outcomes[output]
+        if variable.values:
+            falls = (outcomes.degrees[:, rows] - after.degrees)[groups[rows], np.arange(len(rows))]
+        else:
+            falls = np.abs(outcomes.value[rows] - after.value)
+        for code, part in zip(drawn, falls.reshape(len(drawn), each), strict=True):
+            known = part[np.isfinite(part)]
+            found[names[code]][name] = float(known.mean()) if len(known) else 0.0
+    return found

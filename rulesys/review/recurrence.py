@@ -1,0 +1,116 @@
+"""How often a learned rule comes back when its learner is run again on part of the patients."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulesys.analysis.cohort import Cohort, Question, Scored
+from rulesys.analysis.rule_statistics import RuleStatistics, Workings
+from rulesys.analysis.targets import find_column
+from rulesys.api import System
+from rulesys.model import RulesysError
+from rulesys.model.conditions import condition_reads
+
+OVERLAP = 0.5
+"""Two rules are alike if this share of the patients that either covers is covered by both."""
+
+
+class Footprint(NamedTuple):
+    """A rule apart from its names and numbers, which differ from one fit to the next."""
+
+    columns: frozenset[int]
+    covered: np.ndarray
+    claimed: np.ndarray
+    """The patients who are in the classes that it speaks for."""
+    mirrors: bool
+    """Whether points for one class where it fires are as good as points for the other elsewhere."""
+
+    def resembles(self, other: "Footprint") -> bool:
+        if self.columns != other.columns:
+            return False
+        covered = other.covered
+        if not np.array_equal(self.claimed, other.claimed):
+            if not (self.mirrors and np.array_equal(self.claimed, ~other.claimed)):
+                return False
+            covered = ~covered
+        shared, either = np.count_nonzero(self.covered & covered), (self.covered | covered).sum()
+        return bool(shared >= OVERLAP * either)
+
+
+def footprint(scored: Scored, position: int, statistics: RuleStatistics) -> Footprint:
+    rulebase, cohort = scored.rulebase, scored.cohort
+    read = rulebase.upstream(*condition_reads(rulebase.rules[position].condition))
+    columns = frozenset(cohort.columns[v.name] for v in read if v.name in cohort.columns)
+    mirrors = rulebase.variables[cohort.output].method == "points"
+    return Footprint(columns, statistics.covered, np.isin(cohort.truth, statistics.claim), mirrors)
+
+
+class Refits:
+    """The rules that were learned in each fold. `run` fills them in, and may take a while."""
+
+    def __init__(
+        self, learner: Any, cohort: Cohort, count: int | None, dropped: Sequence[str] = ()
+    ) -> None:
+        self._learner, self._cohort = learner, cohort
+        self._dropped = [find_column(cohort.question.table.columns, name) for name in dropped]
+        self.count = count or (10 if cohort.count <= 2000 else 5)
+        self.folds: list[list[Footprint]] = []
+        self.done = False
+        self.fault = ""
+
+    @staticmethod
+    def of(
+        system: System, cohort: Cohort | None, count: int | None, dropped: Sequence[str] = ()
+    ) -> "Refits | None":
+        """None unless the rulebase says how it was learned, and there is a target to learn."""
+        if not (cohort and cohort.target and count != 0 and system.model.header.about):
+            return None
+        from rulesys.learn.provenance import learner_of
+
+        if (learner := learner_of(system.model)) is None:
+            return None
+        if isinstance(learner.terms, str) and system.path:
+            beside = system.path.with_name(Path(learner.terms).name)
+            learner.set_params(terms=beside if beside.is_file() else learner.terms)
+        return Refits(learner, cohort, count, dropped)
+
+    def run(self, progress: Callable[[str], None] = lambda words: None) -> None:
+        try:
+            for system in self._systems():
+                scored = Scored(system.engine, Cohort(system.engine, self._question))
+                workings, positions = Workings(scored), range(len(system.model.rules))
+                self.folds.append([footprint(scored, at, workings.rule(at)) for at in positions])
+                progress(f"learned again: fold {len(self.folds)} of {self.count}")
+        except ValueError as error:  # scikit-learn's, or a RulesysError
+            self.fault = str(error).split("\n")[0]
+        finally:
+            self.done = True
+
+    @property
+    def _question(self) -> Question:
+        return replace(self._cohort.question, output=None, positive=None, units=None, columns=None)
+
+    def _systems(self) -> Iterator[System]:
+        from sklearn.base import is_classifier
+
+        from rulesys.learn.folds import make_folds
+
+        target, learner = self._cohort.target, self._learner
+        if target is None:
+            raise RulesysError("there is no target")
+        inputs = target.inputs.drop(columns=self._dropped, errors="ignore")
+        classes = target.codes if is_classifier(learner) else None
+        wanted = target.labels if is_classifier(learner) else target.labels.astype(float)
+        folds = make_folds(inputs, classes, self.count, learner.random_state)
+        self.count = len(folds)
+        for seen, _ in folds:
+            yield learner.fit(inputs.iloc[seen], wanted.iloc[seen]).rulebase_
+
+    def recurrences(self, rule: Footprint) -> int | None:
+        """None until all folds are done, or if they cannot be."""
+        if not self.done or self.fault or len(rule.covered) != self._cohort.count:
+            return None
+        return sum(any(map(rule.resembles, fold)) for fold in self.folds)

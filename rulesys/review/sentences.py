@@ -1,0 +1,152 @@
+"""Rules and terms in plain words, with the labels and units that the file gives them."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rulesys import model
+from rulesys.analysis.wording import with_unit
+from rulesys.engine.cuts import constant_last
+from rulesys.language.phrases import expression_text, shape_text
+from rulesys.model import Rule, Rulebase, Term, Variable
+from rulesys.model.names import number_text
+
+_RELATIONS = {
+    "<": "is below",
+    "<=": "is at most",
+    ">": "is above",
+    ">=": "is at least",
+    "=": "is",
+    "!=": "is not",
+}
+
+
+class Words(NamedTuple):
+    text: str
+    role: str = ""
+    """`variable`, `value` or `joint`; empty for the words between."""
+
+
+def spoken(name: str) -> str:
+    return name.replace("_", " ").strip() or name
+
+
+def title_of(variable: Variable | Term) -> str:
+    return variable.label or spoken(variable.name)
+
+
+def member_title(variable: Variable, name: str) -> str:
+    """What to call a category or a term."""
+    return spoken(name) if variable.values else title_of(variable.term(name))
+
+
+def sentence(rulebase: Rulebase, rule: Rule) -> list[Words]:
+    if isinstance(rule.condition, model.Always):
+        opening = [Words("For every patient,", "joint")]
+    elif isinstance(rule.condition, model.Otherwise):
+        opening = [Words("Where no other rule applies,", "joint")]
+    else:
+        stated = condition_words(rulebase, rule.condition)
+        opening = [Words("If", "joint"), Words(" "), *stated, Words(", "), Words("then", "joint")]
+    concluded = _listed((_conclusion(rulebase, c) for c in rule.conclusions), "and")
+    weight = f", with weight {number_text(rule.weight)}" if rule.weight != 1 else ""
+    return [*opening, Words(" "), *concluded, Words(f"{weight}.")]
+
+
+def _listed(phrases: Iterable[Iterable[Words]], joint: str) -> Iterator[Words]:
+    for number, phrase in enumerate(phrases):
+        if number:
+            yield from [Words(" "), Words(joint, "joint"), Words(" ")] if joint else [Words("; ")]
+        yield from phrase
+
+
+def condition_words(rulebase: Rulebase, condition: model.Condition) -> list[Words]:
+    def operand(part: model.Condition) -> list[Words]:
+        words = condition_words(rulebase, part)
+        return [Words("("), *words, Words(")")] if isinstance(part, model.And | model.Or) else words
+
+    match condition:
+        case model.Is(name, names, modifiers):
+            variable = rulebase.variables[name]
+            titles = [member_title(variable, member) for member in names]
+            named = titles[0] if len(titles) == 1 else f"one of ({', '.join(titles)})"
+            return _statement(variable, " is ", " ".join([*modifiers, named]))
+        case model.IsUnknown(name, negated):
+            return _statement(rulebase.variables[name], " is ", "known" if negated else "unknown")
+        case model.Comparison():
+            turned = constant_last(condition)
+            relation = f" {_RELATIONS[turned.operator]} "
+            limit = expression_text(turned.right)
+            if not isinstance(turned.left, model.Reference):
+                subject = Words(expression_text(turned.left), "variable")
+                return [subject, Words(relation), Words(limit, "value")]
+            variable = rulebase.variables[turned.left.variable]
+            plain = isinstance(turned.right, model.Number)
+            return _statement(variable, relation, with_unit(limit, variable) if plain else limit)
+        case model.Not(inner):
+            words = condition_words(rulebase, inner)
+            return [Words("it is not so that", "joint"), Words(" ("), *words, Words(")")]
+        case model.And(operands):
+            return list(_listed(map(operand, operands), "and"))
+        case model.Or(operands):
+            return list(_listed(map(operand, operands), "or"))
+        case model.AtLeast(count, operands):
+            opening = Words(f"at least {count} of these hold{'s' * (count == 1)}", "joint")
+            return [opening, Words(" ("), *_listed(map(operand, operands), ""), Words(")")]
+    return []
+
+
+def _statement(variable: Variable, relation: str, value: str) -> list[Words]:
+    return [Words(title_of(variable), "variable"), Words(relation), Words(value, "value")]
+
+
+def _conclusion(rulebase: Rulebase, conclusion: model.Conclusion) -> list[Words]:
+    output = rulebase.variables[conclusion.output]
+    if isinstance(conclusion, model.NumberConclusion):
+        amount = expression_text(conclusion.expression)
+        if isinstance(conclusion.expression, model.Number):
+            amount = with_unit(amount, output)
+        return _statement(output, " gains " if output.method == "sum" else " is ", amount)
+    named = " ".join([*conclusion.modifiers, member_title(output, conclusion.name)])
+    if conclusion.expression:
+        points = expression_text(conclusion.expression)
+        if not isinstance(conclusion.expression, model.Number | model.Negative):
+            return [Words(f"add ({points}) points to "), *_statement(output, " being ", named)]
+        verb, way = ("take", "from") if points.startswith("-") else ("add", "to")
+        amount = points.removeprefix("-")
+        counted = Words(f"{amount} point{'s' * (amount != '1')}", "value")
+        return [
+            Words(f"{verb} "),
+            counted,
+            Words(f" {way} "),
+            *_statement(output, " being ", named),
+        ]
+    words = _statement(output, " is ", named)
+    if conclusion.pair:
+        belief, doubt = map(number_text, conclusion.pair)
+        words.append(Words(f" (belief {belief}, doubt {doubt})"))
+    return words
+
+
+def meaning(variable: Variable, shape: model.Shape) -> str:
+    """A shape in words, such as `not at all up to 1.2, fully from 2 mg/dL`."""
+    numbers = [number_text(number) for number in shape.parameters]
+
+    def unit(text: str) -> str:
+        return with_unit(text, variable)
+
+    match shape.kind, numbers:
+        case "rises", [a, b]:
+            return unit(f"from {b}" if a == b else f"not at all up to {a}, fully from {b}")
+        case "falls", [a, b]:
+            return unit(f"up to {a}" if a == b else f"fully up to {a}, not at all from {b}")
+        case "triangle", [a, b, c]:
+            return f"{unit(f'fully at {b}')}, fading out towards {a} and {c}"
+        case "trapezoid", [a, b, c, d]:
+            return f"{unit(f'fully from {b} to {c}')}, fading out towards {a} and {d}"
+        case "gaussian" | "bell", [centre, width, *_]:
+            return unit(f"around {centre}, give or take {width}")
+        case "sigmoid", [centre, slope]:
+            return unit(f"{'below' if slope.startswith('-') else 'above'} about {centre}")
+        case "singleton", [at]:
+            return unit(f"exactly {at}")
+    return shape_text(shape)
