@@ -1,0 +1,237 @@
+"""Grows and prunes an intuitionistic fuzzy decision tree.
+
+A row's weight at a node is the strength of the rule that the path would be written as, so the tree
+and its rules are one model. Counts are sums of those weights.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesys.learn.findings import Ends, InTerm, OneOf
+from rulesys.learn.training import Training
+from rulesys.learn.tree_measures import entropy, gain, mass_entropy, vagueness
+from rulesys.model import Variable
+
+PRIOR_WEIGHT = 10.0
+"""A node's shares count its parent's shares as this many more patients."""
+
+Branch = InTerm | OneOf
+
+
+@dataclass(eq=False)
+class Node:
+    path: tuple[Branch, ...]
+    counts: np.ndarray
+    shares: np.ndarray
+    children: list["Node"] = field(default_factory=list)
+
+    @property
+    def weight(self) -> float:
+        return float(self.counts.sum())
+
+    @property
+    def errors(self) -> float:
+        return self.weight - float(self.counts.max())
+
+    @property
+    def information(self) -> float:
+        """What its split tells of the class, in bits over all its patients."""
+        if not self.children:
+            return 0.0
+        return self.weight * gain(np.array([child.counts for child in self.children]))
+
+    def nodes(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.nodes()
+
+    def leaves(self) -> list["Node"]:
+        return [node for node in self.nodes() if not node.children]
+
+
+class _Members(NamedTuple):
+    """The rows that reach a node, with the two ends of their firing."""
+
+    rows: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+    def through(self, ends: Ends) -> "_Members":
+        upper = self.upper * ends[1]
+        kept = np.flatnonzero(upper > 0)
+        return _Members(self.rows[kept], self.lower[kept] * ends[0][kept], upper[kept])
+
+
+class _Split(NamedTuple):
+    branches: list[Branch]
+    counts: np.ndarray
+    """Branches × classes."""
+    merit: float
+
+
+@dataclass
+class Grower:
+    training: Training
+    """Its numbers all have terms."""
+    criterion: str
+    purity: float
+    least_weight: float
+    max_depth: int
+    max_leaves: int
+
+    def grow(self) -> Node:
+        """The split that tells most comes first, so a limit on the leaves keeps the best."""
+        target = self.training.target
+        counts = np.bincount(target, minlength=self.training.classes).astype(float)
+        root, leaves = Node((), counts, counts / counts.sum()), 1
+        self._ways = [list(_ways(at, v)) for at, v in enumerate(self.training.variables)]
+        members = {root: _Members(np.arange(len(target)), *np.ones((2, len(target))))}
+        waiting = {root: self._best(root, members[root], self.max_leaves)}
+        while splits := {node: split for node, split in waiting.items() if split}:
+            node = max(splits, key=lambda n: _worth(n, splits[n]))
+            split, room = splits[node], self.max_leaves - leaves + 1
+            if len(split.branches) > room:
+                waiting[node] = self._best(node, members[node], room)
+                continue
+            leaves += len(split.branches) - 1
+            self.training.progress(f"{leaves} of at most {self.max_leaves} leaves")
+            own, _ = members.pop(node), waiting.pop(node)
+            for branch, counts in zip(split.branches, split.counts, strict=True):
+                shares = (counts + PRIOR_WEIGHT * node.shares) / (counts.sum() + PRIOR_WEIGHT)
+                node.children.append(child := Node((*node.path, branch), counts, shares))
+                members[child] = own.through(branch.ends(self.training, own.rows))
+                waiting[child] = self._best(child, members[child], self.max_leaves - leaves + 1)
+        return root
+
+    def _best(self, node: Node, members: _Members, room: int) -> _Split | None:
+        if room < 2 or len(node.path) >= self.max_depth or node.weight < self.least_weight:
+            return None
+        if node.counts.max() >= self.purity * node.weight:
+            return None
+        used, splits = {branch.position for branch in node.path}, []
+        weights, target = (members.lower + members.upper) / 2, self.training.target[members.rows]
+        indicators = target == np.arange(self.training.classes)[:, None]
+        lower, upper = indicators * members.lower, indicators * members.upper
+        for at, variable in enumerate(self.training.variables):
+            if at in used:
+                continue
+            if variable.values:
+                branches, counts = self._groups(at, members.rows, target, weights, room)
+                splits.append(_Split(branches, counts, self._merit(node, counts, 0.0)))
+            for branches in (way for way in self._ways[at] if len(way) <= room):
+                ends = [branch.ends(self.training, members.rows) for branch in branches]
+                counts = np.array([(lower @ least + upper @ most) / 2 for least, most in ends])
+                vague = vagueness(ends) @ weights if self.criterion == "printed" else 0.0
+                splits.append(_Split(branches, counts, self._merit(node, counts, vague)))
+        useful = [split for split in splits if np.count_nonzero(split.counts.sum(axis=1)) > 1]
+        return max(useful, key=lambda split: round(split.merit, 10), default=None)
+
+    def _merit(self, node: Node, counts: np.ndarray, vague: float) -> float:
+        if self.criterion == "printed":
+            return float(entropy(node.counts)) - vague / node.weight
+        return gain(counts) if self.criterion == "gain" else -mass_entropy(counts)
+
+    def _groups(
+        self, at: int, rows: np.ndarray, target: np.ndarray, weights: np.ndarray, room: int
+    ) -> tuple[list[Branch], np.ndarray]:
+        """A branch for each value, but a rare one joins the value that is most like it."""
+        classes, values = self.training.classes, len(self.training.variables[at].values)
+        cells = self.training.values[rows, at].astype(np.intp) * classes + target
+        counts = np.bincount(cells, weights, values * classes).reshape(values, classes)
+        groups, overall = [[code] for code in range(values)], counts.sum(axis=0) / counts.sum()
+        while len(groups) > 2:
+            sizes = counts.sum(axis=1)
+            if len(groups) <= min(room, _MOST_BRANCHES) and sizes.min() >= self.least_weight / 2:
+                break
+            shares = (counts + overall) / (sizes[:, None] + 1)
+            distances = ((shares - shares[rarest := int(sizes.argmin())]) ** 2).sum(axis=1)
+            distances[rarest] = np.inf
+            counts[nearest := int(distances.round(12).argmin())] += counts[rarest]
+            groups[nearest] += groups[rarest]
+            counts = np.delete(counts, rarest, axis=0)
+            del groups[rarest]
+        return [OneOf(at, False, tuple(sorted(group))) for group in groups], counts
+
+
+_MOST_BRANCHES = 6
+
+
+def _worth(node: Node, split: _Split) -> float:
+    """Bits for each leaf that it adds."""
+    return round(node.weight * gain(split.counts) / (len(split.branches) - 1), 9)
+
+
+def _ways(at: int, variable: Variable) -> Iterator[list[Branch]]:
+    """A branch for each term, if every value has one. An expert's `raised` and `jaundiced` leave
+    the normal patient out, so each of those is set against its own negation."""
+    if not variable.terms:
+        return
+    marks = np.concatenate([term.shape.samples(4) for term in variable.terms])
+    reach = variable.domain if variable.range else (marks.min() - 1e50, marks.max() + 1e50)
+    probes = np.clip(np.append(marks, reach), *variable.domain)
+    covered = sum(term.membership(probes) for term in variable.terms)
+    if len(variable.terms) > 1 and np.min(covered) > 0.1:
+        yield [InTerm(at, False, term) for term in variable.terms]
+    else:
+        yield from ([InTerm(at, True, term), InTerm(at, False, term)] for term in variable.terms)
+
+
+def upper_errors(weight: float, errors: float) -> float:
+    """C4.5's upper confidence limit on a leaf's errors, at CF = 0.25, as Weka computes it."""
+    if weight <= 0:
+        return 0.0
+    if errors < 1:
+        none = weight * (1 - 0.25 ** (1 / weight))
+        return none + errors * (upper_errors(weight, 1) - none) if errors else none
+    if errors + 0.5 >= weight:
+        return weight
+    z, rate = 0.6744897501960817, (errors + 0.5) / weight
+    spread = z * math.sqrt(rate * (1 - rate) / weight + z * z / (4 * weight**2))
+    return weight * (rate + z * z / (2 * weight) + spread) / (1 + z * z / weight)
+
+
+def prune_by_error(node: Node) -> None:
+    for child in node.children:
+        prune_by_error(child)
+    below = sum(upper_errors(leaf.weight, leaf.errors) for leaf in node.leaves())
+    if upper_errors(node.weight, node.errors) <= below * _scale(node) + 0.1:
+        node.children = []
+
+
+def prune_pessimistically(node: Node) -> None:
+    """Quinlan (1987): half an error for each leaf, and one standard error's grace."""
+    leaves = node.leaves()
+    below = sum(leaf.errors for leaf in leaves) * _scale(node) + len(leaves) / 2
+    grace = math.sqrt(max(below * (node.weight - below), 0) / node.weight) if node.weight else 0
+    if node.errors + 0.5 <= below + grace:
+        node.children = []
+    for child in node.children:
+        prune_pessimistically(child)
+
+
+def _scale(node: Node) -> float:
+    """With hesitation the leaves weigh more than their node, which must not count against them."""
+    return node.weight / (sum(leaf.weight for leaf in node.leaves()) or 1)
+
+
+def prune_by_likelihood(node: Node) -> float:
+    """Keeps the splits whose information pays for their leaves, and returns what is left over.
+
+    Counting errors would cut every split that sharpens a rare class's risk without making it the
+    majority.
+    """
+    surplus = sum(prune_by_likelihood(child) for child in node.children)
+    freedom = (len(node.children) - 1) * max(np.count_nonzero(node.counts) - 1, 1)
+    surplus += node.information * math.log(2) - _PRICE * freedom
+    if surplus <= 0 or not node.children:
+        node.children = []
+        return 0.0
+    return surplus
+
+
+_PRICE = 0.5
+"""Nats for each free share."""
