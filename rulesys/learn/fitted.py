@@ -71,7 +71,9 @@ def assemble(
         sources=expert.header.sources if expert else (),
         using=learned.using,
     )
-    system = System.of_model(Rulebase((header, *used, output, *learned.rules)))
+    # The target is the first output; any others are steps on the way to it.
+    declared = sorted([output, *used], key=lambda variable: variable.role == "output")
+    system = System.of_model(Rulebase((header, *declared, *learned.rules)))
     return Fitted(system, {v.name: vocabulary.headers[v.name] for v in system.model.inputs})
 
 

@@ -86,7 +86,7 @@ class Pool:
                 spans = {(self._knot(at, 0), self._knot(at, 100)): 100}
             for ends, width in spans.items():
                 yield Candidate((Ramp(at, False, *ends),), 1.0, 1 - width / 100)
-        if variable.role == "input" and _FEWEST_CASES <= absent:
+        if variable.role == "input" and absent >= _FEWEST_CASES:
             yield Candidate((Unmeasured(at, False),), FLAG_RIDGE, toll=8.0)
 
     def _lists(self, at: int) -> Iterator[Candidate]:

@@ -108,7 +108,7 @@ class IFTreeClassifier(RuleClassifier):
         training = replace(training, variables=variables)
         least = self.min_share * len(training.target)
         limits = (self.purity, least, self.max_depth, self.max_rules)
-        root = Grower(training, self.criterion, *limits).grow()
+        root = Grower(training, self.criterion, *limits, self.pruning == "likelihood").grow()
         _PRUNINGS[self.pruning or "none"](root)
         self.tree_, self._variables = root, variables
         information: Counter[str] = Counter()

@@ -6,7 +6,7 @@ and its rules are one model. Counts are sums of those weights.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +82,8 @@ class Grower:
     least_weight: float
     max_depth: int
     max_leaves: int
+    thrifty: bool
+    """Whether branches that say much the same are made one, which saves leaves for later splits."""
 
     def grow(self) -> Node:
         """The split that tells most comes first, so a limit on the leaves keeps the best."""
@@ -128,7 +130,40 @@ class Grower:
                 vague = vagueness(ends) @ weights if self.criterion == "printed" else 0.0
                 splits.append(_Split(branches, counts, self._merit(node, counts, vague)))
         useful = [split for split in splits if np.count_nonzero(split.counts.sum(axis=1)) > 1]
-        return max(useful, key=lambda split: round(split.merit, 10), default=None)
+        best = max(useful, key=lambda split: round(split.merit, 10), default=None)
+        return self._narrowed(best, members) if best and self.thrifty else best
+
+    def _narrowed(self, split: _Split, members: _Members) -> _Split:
+        branches, counts = split.branches, split.counts
+        wanted = _KEPT * gain(counts)
+        while len(branches) > 2:
+            options = list(self._with_fewer(branches, counts, members))
+            fewer, merged = max(options, key=lambda option: round(gain(option[1]), 10))
+            if gain(merged) < wanted:
+                break
+            branches, counts = fewer, merged
+        return _Split(branches, counts, split.merit)
+
+    def _with_fewer(
+        self, branches: list[Branch], counts: np.ndarray, members: _Members
+    ) -> Iterator[tuple[list[Branch], np.ndarray]]:
+        """Two categories as one, or one term against its negation."""
+        target = self.training.target[members.rows]
+        for at, branch in enumerate(branches):
+            if isinstance(branch, InTerm):
+                lower, upper = branch.opposite().ends(self.training, members.rows)
+                weights = (members.lower * lower + members.upper * upper) / 2
+                rest = np.bincount(target, weights, self.training.classes)
+                order = slice(None, None, -1 if at else 1)
+                yield [branch, branch.opposite()][order], np.array([counts[at], rest])[order]
+                continue
+            for later, other in enumerate(branches[at + 1 :], at + 1):
+                assert isinstance(other, OneOf)
+                fewer, merged = branches.copy(), counts.copy()
+                fewer[at] = replace(branch, codes=tuple(sorted(branch.codes + other.codes)))
+                merged[at] += merged[later]
+                del fewer[later]
+                yield fewer, np.delete(merged, later, axis=0)
 
     def _merit(self, node: Node, counts: np.ndarray, vague: float) -> float:
         if self.criterion == "printed":
@@ -158,6 +193,7 @@ class Grower:
 
 
 _MOST_BRANCHES = 6
+_KEPT = 0.75
 
 
 def _worth(node: Node, split: _Split) -> float:

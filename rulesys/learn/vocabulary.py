@@ -16,6 +16,7 @@ from rulesys.engine.settling import at_typical
 from rulesys.formats.frames import patient_reader
 from rulesys.learn.columns import Unusable, categories_of, flag_values, is_identifier
 from rulesys.learn.naming import Namer, enclosing, readable
+from rulesys.learn.selectors import Selector
 from rulesys.model import Rulebase, RulesysError, Variable
 
 _QUARTILES = np.array([0.25, 0.5, 0.75])
@@ -47,7 +48,7 @@ class Vocabulary:
             names = self.rulebase.variables[name].categories
             if not get_tags(selector).input_tags.allow_nan:
                 columns[name] = column
-            elif names and get_tags(selector).input_tags.string:
+            elif names and isinstance(selector, Selector):
                 columns[name] = np.where(blank, None, np.array(names, object)[column.astype(int)])
             else:
                 columns[name] = np.where(blank, np.nan, column)
