@@ -17,7 +17,7 @@ from rulesys.engine import Engine, State
 if TYPE_CHECKING:
     import pandas as pd
 
-_BUDGET = 4e8
+_BUDGET = 3e8
 """About half a second of NumPy."""
 
 

@@ -71,7 +71,7 @@ class Frontier(NamedTuple):
                 for at, axis in enumerate(space.axes)
             ]
         )
-        # Doubt or none, inputs must be split to find the patients that a derived value's cell holds.
+        # Doubt or none, inputs must be split to find patients within a derived value's cell.
         narrowed = (self.ends != space.whole[:, :, None]).any(axis=0)
         need = np.nan_to_num(self.doubts) + 1e-9 * (space.feeds @ narrowed) + 1e-18
         can_halve = (low < high) & np.isfinite(high - low)

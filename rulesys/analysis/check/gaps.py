@@ -1,20 +1,26 @@
 """Patients with nothing unknown for whom no rule fires."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from rulesys import model
 from rulesys.analysis.check.axes import Axis, roundest
 from rulesys.analysis.check.cohort import Cohort
 from rulesys.analysis.check.findings import Checkup, Finding
-from rulesys.analysis.check.search import Fact, Search
+from rulesys.analysis.check.search import AT_ALL, OVER_HALF, Answers, Fact, Search
 from rulesys.analysis.check.space import Space
+from rulesys.analysis.check.tiling import tile
 from rulesys.analysis.wording import with_unit
 from rulesys.engine import Engine
 from rulesys.engine.spans import Span
 from rulesys.model.conditions import clauses
 from rulesys.model.names import number_text
-from rulesys.model.variables import DEFAULT_MINIMUM
+from rulesys.model.variables import DEFAULT_MINIMUM, MAMDANI_METHODS
 
+_TRACE = 1e-9
+_FEW_TILES = 256
 _MOST_REGIONS = 3
 _MOST_LIMITS = 6
 """A region that needs more limits than this says no more than its example patient does."""
@@ -25,7 +31,9 @@ def find_gap(engine: Engine, space: Space, checkup: Checkup) -> None:
     if output.default is not None or space.verdict.may_idle is space.tape.zero or _caught(space):
         return
     search = Search(space, [_idle(space)], space.expected)
-    answers = search.ask()
+    answers = search.ask(share=0)
+    if answers.unsettled[0] and space.axes:
+        answers = _hunt(search)
     if answers.impossible[0]:
         return
     witness = space.patient(answers.points[:, 0])
@@ -56,6 +64,33 @@ def find_gap(engine: Engine, space: Space, checkup: Checkup) -> None:
     )
 
 
+def _hunt(search: Search) -> Answers:
+    space, budget = search.space, search.space.budget
+    conditions = [firing.rule.condition for firing in space.firings.values()]
+    branches = [b for c in conditions for b in (c.operands if type(c) is model.Or else [c])]
+    measures = [space.degree(b).strength for b in branches if type(b) is not model.Otherwise]
+    facts = [Fact(measure, least) for least in (OVER_HALF, AT_ALL) for measure in measures]
+    halves, reaches = np.split(Search(space, facts, space.expected).hulls, 2, axis=2)
+    floor = budget.floor(0.4)
+    tiles = tile(space, halves, int(min((budget.left - floor) / search.gauge.size, 1 << 16)), floor)
+    if tiles.covered is None:
+        answers, left = search.sift(tiles.bare[:, :, :_FEW_TILES])
+        if answers.unsettled[0]:
+            answers = search.pursue(left, 0.7)
+        return answers if answers.found[0] else search.ask()
+    answers, left = search.sift(np.dstack(tiles))
+    if not answers.unsettled[0]:
+        return answers
+    if left.shape[2] <= _FEW_TILES and len(measures) == len(branches):
+        # Only the rules that reach what is left need be asked where to split.
+        meets = (reaches[0, :, :, None] <= left[1, :, None]) & (
+            reaches[1, :, :, None] >= left[0, :, None]
+        )
+        near = [b for b, met in zip(branches, meets.all(axis=0).any(axis=1), strict=True) if met]
+        search = replace(search, facts=[replace(search.facts[0], rests_on=near)])
+    return search.pursue(left, 0.9)
+
+
 def _has_minimum(space: Space) -> bool:
     return space.rulebase.method(space.output) == "strongest" and not _all_or_nothing(space)
 
@@ -74,21 +109,26 @@ def _all_or_nothing(space: Space) -> bool:
     )
 
 
+def _enough(space: Space) -> float:
+    """A strength that leaves no gap if any condition reaches it, or under `ordered` their sum."""
+    output, firings = space.output, list(space.firings.values())
+    weakest = min((firing.rule.weight for firing in firings), default=0)
+    method = space.rulebase.method(output)
+    paired = any(getattr(c, "pair", None) for firing in firings for c in firing.conclusions)
+    if not weakest or paired or method in MAMDANI_METHODS:
+        return math.inf
+    if method != "strongest" or _all_or_nothing(space):
+        return _TRACE
+    if any(firing.degree.lower != firing.degree.upper for firing in firings):
+        return math.inf
+    least = DEFAULT_MINIMUM if output.minimum is None else output.minimum
+    return max(least / weakest * (len(firings) if output.ordered else 1), _TRACE)
+
+
 def _caught(space: Space) -> bool:
-    """Whether an `otherwise` plainly leaves no gap. Bounds are slow to see that x + (1 − x) = 1."""
-    output, rules = space.output, [firing.rule for firing in space.firings.values()]
-    if not any(isinstance(rule.condition, model.Otherwise) for rule in rules):
-        return False
-    weakest, method = min(rule.weight for rule in rules), space.rulebase.method(output)
-    if method == "strongest" and not _all_or_nothing(space):
-        firings = space.firings.values()
-        if any(f.degree.lower != f.degree.upper for f in firings) or any(
-            getattr(conclusion, "pair", None) for f in firings for conclusion in f.conclusions
-        ):
-            return False
-        least = DEFAULT_MINIMUM if output.minimum is None else output.minimum
-        return weakest > 0 and weakest / (len(rules) if output.ordered else 2) >= least
-    return weakest > 0 and method in ("average", "points", "strongest")
+    """Whether an `otherwise` leaves no gap. Bounds are slow to see that x + (1 − x) = 1."""
+    has_otherwise = any(type(f.rule.condition) is model.Otherwise for f in space.firings.values())
+    return has_otherwise and _enough(space) <= (1 if space.output.ordered else 0.5)
 
 
 def _idle(space: Space) -> Fact:
@@ -104,7 +144,11 @@ def _idle(space: Space) -> Fact:
     firing = tape.total(f.degree.upper.high for f in space.firings.values())
     certain = tape.select(tape.all([1.0 - verdict.may_fire, valued]), 1.0, -firing)
     conditions = [firing.rule.condition for firing in space.firings.values()]
-    return Fact(Span(certain, tape.all([verdict.may_idle, valued])), 1.0, conditions)
+    possible = [verdict.may_idle, valued]
+    if space.output.ordered and math.isfinite(enough := _enough(space)):
+        # One true condition settles it, whichever rule gets to fire.
+        possible.append(tape.any(f.condition.strength.low for f in space.firings.values()) < enough)
+    return Fact(Span(certain, tape.all(possible)), 1.0, conditions)
 
 
 def _grown(search: Search, point: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ def repeats(rulebase: Rulebase, output: Variable) -> Iterator[Finding]:
         method == "strongest" or (method in MAMDANI_METHODS and using.aggregation == "max")
     )
     for group in (group for group in by_conclusion.values() if len(group) > 1):
-        needs = {at: sorted(map(writer.condition, _conjuncts(rules[at].condition))) for at in group}
+        needs = {at: sorted(map(writer.condition, conjuncts(rules[at].condition))) for at in group}
         firsts: dict[tuple[str, ...], int] = {}
         by_opening = defaultdict(list)
         for at in group:
@@ -111,10 +111,10 @@ def repeats(rulebase: Rulebase, output: Variable) -> Iterator[Finding]:
             yield Finding("repeats", rules[at].place.line, message, None, (at, twin), output.name)
 
 
-def _conjuncts(condition: model.Condition) -> Iterator[model.Condition]:
+def conjuncts(condition: model.Condition) -> Iterator[model.Condition]:
     if isinstance(condition, model.And):
         for operand in condition.operands:
-            yield from _conjuncts(operand)
+            yield from conjuncts(operand)
     else:
         yield condition
 
@@ -178,7 +178,7 @@ def boundaries(rulebase: Rulebase, output: Variable) -> Iterator[Finding]:
     edges: dict[tuple[str, float], dict[str, int]] = defaultdict(dict)
     points: dict[int, float] = {}
     for position, rule in rulebase.active_rules(output.name).items():
-        limits = [_limit(part) for part in _conjuncts(rule.condition)]
+        limits = [_limit(part) for part in conjuncts(rule.condition)]
         worth = next(c for c in rule.conclusions if c.output == output.name).expression
         if all(limits) and len(set(rule.reads(output.name))) == 1 and type(worth) is model.Number:
             points[position] = worth.value

@@ -1,6 +1,7 @@
 """Rules that cannot fire, and classes and thresholds that no patient can reach."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from rulesys import model
 from rulesys.analysis.check.cohort import Cohort
 from rulesys.analysis.check.conflicts import STRONG, rests_on
 from rulesys.analysis.check.findings import Checkup, Finding, rule_text, rules_text
+from rulesys.analysis.check.inspection import conjuncts
 from rulesys.analysis.check.rewriting import Rewriting
-from rulesys.analysis.check.search import Fact, Search
+from rulesys.analysis.check.search import AT_ALL, OVER_HALF, Fact, Search
 from rulesys.analysis.check.space import Space
 from rulesys.analysis.wording import span_text, with_unit
 from rulesys.engine import Engine
@@ -18,32 +20,26 @@ from rulesys.language.phrases import condition_text
 from rulesys.model.conditions import clauses, condition_reads
 from rulesys.model.names import number_text
 
-AT_ALL = 5e-324
-HEARD = 0.51
-"""A rule that an earlier one takes in still reaches 0.5 on the slope that they share."""
-
 
 def find_idle_rules(engine: Engine, space: Space, rewriting: Rewriting, checkup: Checkup) -> None:
     rulebase, output = engine.rulebase, space.output
     if not space.firings:
         return
-    tests = {
-        clause: rewriting.condition(clause)
-        for position in space.firings
-        for clause in clauses(rulebase.rules[position].condition)
-        if _is_threshold(clause, rulebase)
-    }
     facts = [Fact(f.condition.strength, AT_ALL, rests_on(space, f)) for f in space.firings.values()]
-    facts += [Fact(space.degree(test).strength, AT_ALL, [test]) for test in tests.values()]
     answers = Search(space, facts, space.whole, lenient=True).ask()
-    count = len(space.firings)
-    never = {clause for clause, no in zip(tests, answers.impossible[count:], strict=True) if no}
-    doubts = [f"`{condition_text(c)}`" for c, open in zip(tests, answers.unsettled[count:]) if open]  # noqa: B905
-    if doubts:
-        checkup.unsettled.append(f"whether {', '.join(doubts[:3])} can be true")
+    # A rule that can fire has shown that every clause which it requires can be true.
+    unproved = [
+        clause
+        for position, found in zip(space.firings, answers.found, strict=True)
+        for part in conjuncts(rulebase.rules[position].condition)
+        if not (found and isinstance(part, model.Clause))
+        for clause in clauses(part)
+        if _is_threshold(clause, rulebase)
+    ]
+    never = _never_true(space, rewriting, list(dict.fromkeys(unproved)), checkup)
 
     live = []
-    for position, impossible in zip(space.firings, answers.impossible, strict=False):
+    for position, impossible in zip(space.firings, answers.impossible, strict=True):
         rule = rulebase.rules[position]
         dead = [clause for clause in clauses(rule.condition) if clause in never]
         if impossible or rule.weight == 0:
@@ -53,7 +49,7 @@ def find_idle_rules(engine: Engine, space: Space, rewriting: Rewriting, checkup:
             elif isinstance(rule.condition, model.Otherwise):
                 why = f"the other rules for `{output.name}` leave nothing over"
             elif dead:
-                why = _never_true(space, dead[0])
+                why = _never_true_text(space, dead[0])
             message = f"{rule_text(rulebase, position)} can never fire: {why}"
             checkup.findings.append(
                 Finding("never_fires", rule.place.line, message, None, (position,), output.name)
@@ -61,12 +57,12 @@ def find_idle_rules(engine: Engine, space: Space, rewriting: Rewriting, checkup:
             continue
         live.append(position)
         for clause in dead:
-            message = f"in {rule_text(rulebase, position)}, {_never_true(space, clause)}"
+            message = f"in {rule_text(rulebase, position)}, {_never_true_text(space, clause)}"
             name = next(condition_reads(clause), "")
             checkup.findings.append(
                 Finding("unreachable", clause.place.line, message, None, (position,), name)
             )
-    if doubtful := [at for at, open in zip(space.firings, answers.unsettled, strict=False) if open]:
+    if doubtful := [at for at, open in zip(space.firings, answers.unsettled, strict=True) if open]:
         checkup.unsettled.append(f"whether {rules_text(rulebase, doubtful)} can fire")
     if output.ordered:
         _find_silenced(engine, space, live, checkup)
@@ -78,7 +74,20 @@ def _is_threshold(clause: model.Clause, rulebase: model.Rulebase) -> bool:
     return isinstance(clause, model.Comparison)
 
 
-def _never_true(space: Space, clause: model.Clause) -> str:
+def _never_true(
+    space: Space, rewriting: Rewriting, asked: list[model.Clause], checkup: Checkup
+) -> set[model.Clause]:
+    if not asked:
+        return set()
+    restated = map(rewriting.condition, asked)
+    facts = [Fact(space.degree(clause).strength, AT_ALL, [clause]) for clause in restated]
+    answers = Search(space, facts, space.whole, lenient=True).ask()
+    for clause in compress(asked, answers.unsettled):
+        checkup.unsettled.append(f"whether `{condition_text(clause)}` can be true")
+    return set(compress(asked, answers.impossible))
+
+
+def _never_true_text(space: Space, clause: model.Clause) -> str:
     said = f"`{condition_text(clause)}` is never true"
     if len(reads := set(condition_reads(clause))) == 1:
         variable = space.rulebase.variables[reads.pop()]
@@ -94,7 +103,10 @@ def _never_true(space: Space, clause: model.Clause) -> str:
 
 
 def _find_silenced(engine: Engine, space: Space, live: list[int], checkup: Checkup) -> None:
-    """A rule is silenced if it can be true, yet earlier rules always leave it little or nothing."""
+    """A rule is silenced if it can be true, yet earlier rules always leave it little or nothing.
+
+    One that an earlier rule takes in still reaches 0.5 on the slope that they share.
+    """
     rulebase, name, firings = engine.rulebase, space.output.name, space.firings
     stated = [at for at in firings if not isinstance(firings[at].rule.condition, model.Otherwise)]
     conditions = [firings[at].rule.condition for at in stated]
@@ -103,8 +115,10 @@ def _find_silenced(engine: Engine, space: Space, live: list[int], checkup: Check
     for row in asked:
         firing = firings[stated[row]]
         own, earlier = conditions[row : row + 1], conditions[:row]
-        facts += [Fact(firing.condition.strength, least, own) for least in (HEARD, AT_ALL, STRONG)]
-        facts += [Fact(firing.room.strength, least, earlier) for least in (HEARD, AT_ALL)]
+        facts += [
+            Fact(firing.condition.strength, least, own) for least in (OVER_HALF, AT_ALL, STRONG)
+        ]
+        facts += [Fact(firing.room.strength, least, earlier) for least in (OVER_HALF, AT_ALL)]
     if not facts:
         return
     search, first = Search(space, facts, space.whole, lenient=True), 5 * np.arange(len(asked))
@@ -124,12 +138,14 @@ def _find_silenced(engine: Engine, space: Space, live: list[int], checkup: Check
             doubtful += [position] * bool(fires.unsettled[column] or strong.unsettled[column])
             continue
         shown = (
-            cohort.truth(name, position)[column] > 0 and cohort.room(name, position)[column] < HEARD
+            cohort.truth(name, position)[column] > 0
+            and cohort.room(name, position)[column] < OVER_HALF
         )
         truths = {other: cohort.truth(name, other)[column] for other in stated[: asked[at]]}
         louder = [max(truths, key=truths.__getitem__)] * bool(shown)
         how = "never fires" if wholly else "never fires at more than half strength"
-        message = f"{rule_text(rulebase, position)} {how} for `{name}`, because earlier rules take its patients"
+        message = f"{rule_text(rulebase, position)} {how} for `{name}`"
+        message += ", because earlier rules take its patients"
         message += f", as {rules_text(rulebase, louder)} does here" if louder else ""
         line, witness = rulebase.rules[position].place.line, witnesses[column] if shown else None
         checkup.findings.append(

@@ -25,6 +25,7 @@ class Rewriting:
     def __init__(self, original: Rulebase) -> None:
         self._original = original
         self._added: dict[str, Variable] = {}
+        self._comparisons: dict[model.Comparison, model.Comparison] = {}
         declarations = [
             replace(d, condition=self.condition(d.condition))
             if isinstance(d, model.Rule)
@@ -45,7 +46,10 @@ class Rewriting:
                 self._added.setdefault(flag.name, flag)
                 return model.Is(flag.name, ("no" if condition.negated else "yes",))
             case model.Comparison():
-                return self._comparison(condition)
+                # As one object, a comparison that many rules make is recorded only once.
+                if condition not in self._comparisons:
+                    self._comparisons[condition] = self._comparison(condition)
+                return self._comparisons[condition]
         return condition
 
     def _comparison(self, written: model.Comparison) -> model.Comparison:

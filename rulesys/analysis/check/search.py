@@ -18,14 +18,18 @@ from rulesys.analysis.check.space import Bounds, Gauge, Space
 from rulesys.engine.spans import Span
 from rulesys.model import Condition
 
-_SLICE_CELLS = 1 << 22
-"""Slices × instructions, beyond which neighbouring slices are merged."""
-_TRIES = 2048
+AT_ALL = 5e-324
+OVER_HALF = 0.51
+"""Just clear of where neighbouring terms cross."""
+
+_TRIES = 512
 """Random patients, over all the open questions."""
+_FIRST = np.zeros((2, 1), np.intp)
 _BATCH = 1024
 _FEW = 128
 """So few boxes cost little more than one, so they are split twice, and so many are probed."""
-_LEAST_ROUNDS = 4
+_WORTH_STARTING = 15_000
+"""A search that cannot afford this many boxes is not begun."""
 _QUEUEING = 50
 """What a waiting box costs each round, by axis, in the units of the budget."""
 
@@ -80,26 +84,40 @@ class Search:
         """
         if pairs is None:
             pairs = np.tile(np.arange(len(self.facts)), (2, 1))
-        total, axes = pairs.shape[1], len(self.space.axes)
         starts, cores = _common(self.hulls, pairs), _common(self._cores, pairs)
         impossible = (starts[0] > starts[1]).any(axis=0)
-        answers = Answers(np.zeros(total, bool), impossible, np.zeros((axes, total)))
-        asked = np.flatnonzero(answers.unsettled)
-        if len(asked):
-            boxes, cores = starts[:, :, asked], cores[:, :, asked]
-            tried = np.dstack([np.where(cores[0] <= cores[1], cores, boxes), boxes])
-            points = self.space.points(tried, np.full(tried.shape[1:], 0.5), usual=True)
-            twice = np.tile(asked, 2)
-            possible, _, _ = self._weigh(self.gauge, pairs, answers, asked, boxes, twice, points)
-            impossible[asked] = ~possible & ~answers.found[asked]
+        answers = Answers(np.zeros_like(impossible), impossible, np.zeros(starts.shape[1:]))
         if len(asked := np.flatnonzero(answers.unsettled)):
-            asked = np.tile(asked, int(np.clip(_TRIES // len(asked), 1, 256)))
-            points = self._random_points(starts[:, :, asked])
+            likely = np.where(cores[0] <= cores[1], cores, starts)[:, :, asked]
+            points = self.space.points(likely, np.full(likely.shape[1:], 0.5), usual=True)
             self._weigh(self.gauge, pairs, answers, asked[:0], starts[:, :, :0], asked, points)
-        if len(asked := np.flatnonzero(answers.unsettled)) and axes:
-            frontier = Frontier.start(asked, starts[:, :, asked])
-            self._split(pairs, answers, frontier, self.space.budget.left * (1 - share))
+        if len(asked := np.flatnonzero(answers.unsettled)):
+            tries = np.tile(asked, int(np.clip(_TRIES // len(asked), 1, 128)))
+            boxes, points = starts[:, :, asked], self._random_points(starts[:, :, tries])
+            possible, _, _ = self._weigh(self.gauge, pairs, answers, asked, boxes, tries, points)
+            impossible[asked] = ~possible & ~answers.found[asked]
+        if len(asked := np.flatnonzero(answers.unsettled)) and share:
+            self._split(pairs, answers, Frontier.start(asked, starts[:, :, asked]), share)
         return answers
+
+    def sift(self, boxes: np.ndarray) -> tuple[Answers, np.ndarray]:
+        """Asks the first fact of each box and of one patient in it. Also gives the boxes left."""
+        answers, only = self._unanswered(), np.zeros(boxes.shape[2], np.intp)
+        points = self._random_points(boxes[:, :, :_FEW])
+        possible, _, _ = self._weigh(self.gauge, _FIRST, answers, only, boxes, only[:_FEW], points)
+        answers.impossible[0] = not (possible.any() or answers.found[0])
+        return answers, boxes[:, :, possible]
+
+    def pursue(self, boxes: np.ndarray, share: float) -> Answers:
+        """Splits these boxes in search of the first fact."""
+        answers = self._unanswered()
+        self._split(
+            _FIRST, answers, Frontier.start(np.zeros(boxes.shape[2], np.intp), boxes), share
+        )
+        return answers
+
+    def _unanswered(self) -> Answers:
+        return Answers(np.zeros(1, bool), np.zeros(1, bool), np.zeros((len(self.space.axes), 1)))
 
     def _measure_rows(self, gauge: Gauge) -> np.ndarray:
         if gauge not in self._rows:
@@ -108,22 +126,9 @@ class Search:
         return self._rows[gauge]
 
     def _slice(self) -> None:
-        axes = self.space.axes
-        most = max(8, _SLICE_CELLS // (self.gauge.size * len(axes)))
-        cells = []
-        for axis, (least, greatest) in zip(axes, self.within.T, strict=True):
-            own = axis.cells(most)
-            cells.append(own[:, (own[0] <= greatest) & (own[1] >= least)].clip(least, greatest))
-        stops = np.cumsum([own.shape[1] for own in cells])
-        parts = [slice(stop - own.shape[1], stop) for own, stop in zip(cells, stops, strict=True)]
-        slices = np.repeat(self.within[:, :, None], stops[-1], axis=2)
-        for at, part in enumerate(parts):
-            slices[:, at, part] = cells[at]
-        bounds = self.gauge.run(slices)
-        highs = bounds.values[self._measure_rows(self.gauge)[1]]
-        possible = ~(highs < self._least[:, None]) & ~bounds.empty
-        for at, part in enumerate(parts):
-            (lows, highs), own = cells[at], possible[:, part]
+        rows = self._measure_rows(self.gauge)[1]
+        for at, ((lows, highs), bounds) in enumerate(self.gauge.sliced(self.within)):
+            own = ~(bounds.values[rows] < self._least[:, None]) & ~bounds.empty
             first, last = own.argmax(axis=1), len(lows) - 1 - own[:, ::-1].argmax(axis=1)
             nothing = [[np.inf], [-np.inf]]
             self.hulls[:, at] = np.where(own.any(axis=1), [lows[first], highs[last]], nothing)
@@ -163,6 +168,11 @@ class Search:
         possible = counts & ~(high < self._least[facts]).any(axis=0)
         return possible[:end], (low + high).min(axis=0)[:end], bounds
 
+    def _least_cost(self, facts: np.ndarray) -> float:
+        used = (self.facts[at] for at in np.unique(facts))
+        rules = max(len(fact.rests_on or self.space.firings) for fact in used)
+        return _WORTH_STARTING * self.gauge.size * min(1, rules / max(len(self.space.firings), 1))
+
     def _guide(self, pairs: np.ndarray, asked: np.ndarray) -> tuple[Gauge, list[int], np.ndarray]:
         """A program that also tells which axes leave these questions in doubt; the rows in which
         it does; and for each question, how much each condition counts."""
@@ -182,8 +192,11 @@ class Search:
         gauge = self.space.gauge([*(end for fact in used for end in fact.measure), *doubts])
         return gauge, [gauge.row[doubt] for doubt in doubts], shares
 
-    def _split(self, pairs: np.ndarray, answers: Answers, fresh: Frontier, floor: float) -> None:
-        asked, budget = fresh.question, self.space.budget
+    def _split(self, pairs: np.ndarray, answers: Answers, fresh: Frontier, share: float) -> None:
+        asked, budget = np.unique(fresh.question), self.space.budget
+        floor = budget.floor(share)
+        if not self.space.axes or budget.left - floor < self._least_cost(pairs[:, asked]):
+            return
         gauge, doubt_rows, shares = self._guide(pairs, asked)
         abandoned = np.zeros(pairs.shape[1], bool)
         probed = waiting = fresh.take(asked[:0])
@@ -197,12 +210,12 @@ class Search:
             waiting = waiting.plus(fresh)
             waiting = waiting.take(~answers.found[waiting.question])
             budget.left -= _QUEUEING * waiting.size * (4 + len(doubt_rows))
-            if not waiting.size or (rounds > _LEAST_ROUNDS and budget.left < floor):
+            if not waiting.size or budget.left < floor:
                 abandoned[waiting.question] = True
                 break
             # Halving along a border never ends, so every third round goes to the least halved.
             order = waiting.in_turn(diving=rounds % 3 > 0)
-            size = min(_BATCH, max(_FEW, len(asked), 16 * rounds, waiting.size // 2))
+            size = min(_BATCH, max(_FEW, min(len(asked), 2 * _FEW), 16 * rounds, waiting.size // 2))
             now, waiting = waiting.take(order[:size]), waiting.take(order[size:])
             fresh, stuck = now.split(self.space)
             abandoned[stuck.question] = True

@@ -24,8 +24,14 @@ from rulesys.engine.tape import Value
 from rulesys.model import Condition, Rule, Rulebase, Variable
 
 # Work is counted in instructions × boxes, not timed, so that every machine finds the same.
-_BOXES_PER_RUN = 1000
+_BOXES_PER_RUN = 1200
 """What starting a run costs, in boxes."""
+_BOXES_TO_BUILD = 4000
+"""What assembling a program costs, likewise."""
+_SLICE_CELLS = 1 << 24
+"""Slices × instructions, beyond which neighbouring slices are merged."""
+_LEAST_SHARE = 2e7
+"""What any search may spend, so that a hard question does not starve the easy ones after it."""
 _INSTRUCTIONS_PER_AXIS = 40
 """What the search's own work on each axis costs, in instructions."""
 
@@ -33,6 +39,10 @@ _INSTRUCTIONS_PER_AXIS = 40
 @dataclass
 class Budget:
     left: float
+
+    def floor(self, share: float) -> float:
+        """What will be left once a search has had its share."""
+        return self.left - max(share * self.left, _LEAST_SHARE)
 
 
 class Bounds(NamedTuple):
@@ -149,7 +159,27 @@ class Gauge:
         ends = [span[side] for side in (0, 1) for span in spans]
         self._program = Program([*values, tape.any(empty), *ends])
         self.size = self._program.instructions + _INSTRUCTIONS_PER_AXIS * (4 + len(space.axes))
+        space.budget.left -= self._program.instructions * _BOXES_TO_BUILD
+        self._sliced: dict[bytes, list[tuple[np.ndarray, Bounds]]] = {}
         self._axis = {axis.name: at for at, axis in enumerate(space.axes)}
+
+    def sliced(self, within: np.ndarray) -> list[tuple[np.ndarray, Bounds]]:
+        """For each axis: its cells, and the bounds over a box with that axis confined to each."""
+        if within.tobytes() not in self._sliced:
+            axes, cells = self._space.axes, []
+            most = max(8, _SLICE_CELLS // (self.size * len(axes)))
+            for axis, (low, high) in zip(axes, within.T, strict=True):
+                own = axis.cells(most)
+                cells.append(own[:, (own[0] <= high) & (own[1] >= low)].clip(low, high))
+            owner = np.repeat(np.arange(len(axes)), [own.shape[1] for own in cells])
+            slices = np.repeat(within[:, :, None], len(owner), axis=2)
+            slices[:, owner, np.arange(len(owner))] = np.hstack(cells)
+            bounds = self.run(slices)
+            self._sliced[within.tobytes()] = [
+                (own, Bounds(*(part[..., owner == at] for part in bounds)))
+                for at, own in enumerate(cells)
+            ]
+        return self._sliced[within.tobytes()]
 
     def run(self, boxes: np.ndarray, asked: np.ndarray | None = None) -> Bounds:
         count, columns = boxes.shape[2], []
@@ -161,7 +191,9 @@ class Gauge:
             else:
                 columns.append(np.full(count, np.inf if what.endswith("high") else -np.inf))
         rows = self._program.run(columns, count)
-        self._space.budget.left -= self.size * (_BOXES_PER_RUN + count)
+        self._space.budget.left -= self.size * (
+            _BOXES_PER_RUN * (1 + count // self._program.widest) + count
+        )
         spans, at = boxes.copy(), len(self.row)
         spans[:, self._derived] = rows[at + 1 :].reshape(2, len(self._derived), count)
         return Bounds(rows[:at], rows[at] > 0, spans)
