@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from rulesys.model import Rulebase, RulesysError, Unit, Variable
 from rulesys.model.names import header_key, name_key, nearest, suggestion, unit_key
@@ -86,15 +87,12 @@ class Binder:
         taken = set(bound.values())
         if len(taken) < len(bound):
             raise RulesysError("the same column is given for two inputs")
-        for match in (self.input_of, self._loosely):
-            settled = set(bound)
+        for match in (self._exactly, self._loosely):
+            found = defaultdict(list)
             for position, header in enumerate(listed):
-                name = None if position in taken else match(header)
-                if name and name not in settled and bound.setdefault(name, position) != position:
-                    raise RulesysError(
-                        f"the columns `{listed[bound[name]]}` and `{header}` are both the input "
-                        f"`{name}`; choose one with --column {name}=HEADER, or rename the other"
-                    )
+                if position not in taken and (name := match(header)) and name not in bound:
+                    found[name].append(position)
+            bound |= {name: self._one_of(name, at, listed) for name, at in found.items()}
             taken = set(bound.values())
         self._require_columns(listed, bound, partial)
         for name in given.keys() - bound.keys():
@@ -133,12 +131,27 @@ class Binder:
         return stated
 
     def input_of(self, header: Hashable) -> str | None:
+        """The input that a column with this header would be taken for, if it were the only one."""
+        return self._exactly(str(header)) or self._loosely(str(header))
+
+    def _one_of(self, name: str, positions: list[int], headers: list[str]) -> int:
+        """A rulebase that says `column "CD4+"` does not mean the `CD4-` beside it."""
+        if len(positions) == 1:
+            return positions[0]
+        literal = [at for at in positions if headers[at] in self._rulebase.variables[name].columns]
+        if len(literal) == len({header_key(headers[at]) for at in positions}) == 1:
+            return literal[0]
+        raise RulesysError(
+            f"the columns `{headers[positions[0]]}` and `{headers[positions[1]]}` are both the "
+            f"input `{name}`; choose one with --column {name}=HEADER, or rename the other"
+        )
+
+    def _exactly(self, header: str) -> str | None:
         """By one of the input's headers, alone or followed by one of its units."""
         if name := self.find(header):
             return name
-        header = str(header)
         stem, bracket = _split(header)
-        if bracket and (name := self.input_of(stem)):
+        if bracket and (name := self._exactly(stem)):
             if _declared(self._rulebase.variables[name], bracket) or self.find(bracket) == name:
                 return name
             return None
@@ -208,7 +221,7 @@ def _position(headers: list[str], wanted: str) -> int:
 
 def _split(header: str) -> tuple[str, str]:
     """A header's stem, and what it has in closing brackets."""
-    match = _BRACKETED.fullmatch(header) if len(header) <= _LONGEST_HEADER else None
+    match = len(header) <= _LONGEST_HEADER and _BRACKETED.fullmatch(normalize("NFKC", header))
     return (match[1], (match[2] or match[3]).strip()) if match else (header, "")
 
 

@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from rulesys.formats.layout import FIRST_ROWS, NUMBER, Layout, find_layout
 from rulesys.formats.limits import LONGEST_ROW, MOST_COLUMNS
+from rulesys.formats.notation import Notation
 from rulesys.model import RulesysError
 
 BLOCK = 1 << 21
@@ -42,7 +43,7 @@ class Delimited:
         self.headers = layout.headers
         if len(self.headers) > MOST_COLUMNS:
             raise RulesysError(f"it has more than {MOST_COLUMNS:,} columns, which is the limit")
-        self.titles = layout.titles
+        self.notation = Notation(self.separator)
         separator = re.escape(self.separator)
         # A quote opens a cell only at the cell's start; elsewhere it is an inch mark.
         self._closed_quotes = re.compile(

@@ -93,9 +93,9 @@ def aligned(
                 for name, doubt in doubted.items()
             )
         )
-    # A column that the caller passed over must not be taken for its input later.
+    # A column that was passed over must not be taken for its input later.
     headers = [
-        f"{header} (unused)" if columns and engine.binder.input_of(header) in sources else header
+        f"{header} (unused)" if engine.binder.input_of(header) in sources else header
         for header in frame.columns
     ]
     table = frame.copy(deep=False)

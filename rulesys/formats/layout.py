@@ -40,13 +40,15 @@ def find_layout(rows: Sequence[Row]) -> Layout | None:
         if len(headers) < widest:
             return None
     headers = [" ".join(header.split()) for header in headers]
-    for below, units in filled[chosen + 1 : chosen + 2]:
-        bare = [unit.strip("()[] ") for unit in units] + [""] * len(headers)
-        if not _numbers(units) and sum(map(_is_unit, bare)) >= max(_width(units) / 2, 1):
-            pairs = zip(headers, bare, strict=False)
-            return Layout(
-                [f"{h} ({u})" if looks_like_unit(u) else h for h, u in pairs], at, below + 1
-            )
+    for below, row in filled[chosen + 1 : chosen + 2]:
+        units = [cell.strip("()[] -–") for cell in row] + [""] * len(headers)
+        # Dashes stand for no unit, or rule off the header.
+        stated = sum(map(_is_unit, units)) >= max(_width(units) / 2, 1) and not _numbers(row)
+        stated &= any(_numbers(later) for _, later in filled[chosen + 2 :])
+        if stated or (_width(row) > 1 and not _width(units)):
+            pairs = zip(headers, units, strict=False)
+            headers = [f"{header} ({unit})" if unit else header for header, unit in pairs]
+            return Layout(headers, at, below + 1)
     return Layout(headers, at, at + 1)
 
 
@@ -70,7 +72,8 @@ def _is_title(rows: Sequence[tuple[int, Row]]) -> bool:
 def _is_unit(text: str) -> bool:
     """Stricter than for a header's brackets: `y`, `m` and `01/02/2024` are patients' values."""
     lettered = text == "%" or (len(text) > 2 and re.search(r"[^\W\d]", text))
-    return bool(lettered) and looks_like_unit(text) and not re.match(r"[<>\d.,]+\s*[^\W\d]", text)
+    numbered = re.match(r"(?!10[\^*eE⁰-⁹³])[<>≤≥=\s]*[0-9]", text)
+    return bool(lettered) and looks_like_unit(text) and not numbered
 
 
 def _width(row: Row) -> int:

@@ -6,11 +6,14 @@ cell with nothing to go by is left in a form that is read as invalid.
 
 import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulesys.formats.cells import holds, is_text, matching, whole
+
+Meaning = Literal["decimal", "thousands"] | None
 
 _BEFORE = r"^[\s<>=≤≥]*[-+−]?"
 _AFTER = r"(?:[eE][-+]?[0-9]+)?(?:\s*[^\s0-9.,:;/-].*|\s+[0-9].*[^0-9]|\s*)$"
@@ -35,50 +38,57 @@ _GAPPED = rf"({_BEFORE}[1-9][0-9]{{0,2}})[{_GAPS}]([0-9]{{3}}(?:[.,][0-9]+)?)$"
 @dataclass
 class Notation:
     separator: str
-    """Of a text table. Empty for a workbook or Parquet, whose own numbers tell nothing."""
+    """Of a text table. Empty for a workbook, whose own numbers have points in any country."""
     decimal: str | None = None
     """The user's word."""
+    typed_points: frozenset[int] = frozenset()
+    """A workbook's columns that have the likes of `1.234` as text, not as a number."""
     seen: dict[str, set[int]] = field(default_factory=lambda: {".": set(), ",": set()})
     """For each decimal sign, the columns that plainly have it."""
 
     def learn(self, block: pa.Table) -> None:
         for position, cells in enumerate(block.columns):
-            for mark in ".," if self.separator else ",":
-                if is_text(cells) and position not in self.seen[mark]:
+            for mark, columns in self.seen.items():
+                if is_text(cells) and position not in columns:
                     cells = whole(cells)
-                    if holds(cells, mark) and matching(cells, _PLAIN[mark]).any():
-                        self.seen[mark].add(position)
-
-    def _marks(self, position: int) -> tuple[set[str], set[str]]:
-        """The decimal signs in use in this column, and those to go by."""
-        if self.decimal:
-            return {self.decimal}, {self.decimal}
-        own = {mark for mark, columns in self.seen.items() if position in columns}
-        return own, own or {mark for mark, columns in self.seen.items() if columns}
+                    if holds(cells, mark) and matching(cells.unique(), _PLAIN[mark]).any():
+                        columns.add(position)
 
     def standard(self, position: int, cells: pa.Array) -> pa.Array:
         """Without stray spaces, and with numbers as `1234.5`."""
         if holds(cells, _GAPS + "\t\r\n"):
             cells = _replaced(pc.utf8_trim_whitespace(cells), _GAPPED, r"\1\2")
-        own, marks = self._marks(position)
-        if holds(cells, ".") and not self._point_is_decimal(own, marks):
-            # Commas that separate the cells speak against decimal commas elsewhere in the file.
-            grouping = marks == {","} and (bool(own) or self.separator != ",")
-            cells = _replaced(cells, _EITHER["."], r"\1\2\3" if grouping else r"\1.\2 or \1\2\3")
-            cells = _replaced(cells, _MILLIONS, r"\1\2\3") if grouping else cells
-        if holds(cells, ","):
-            if marks == {","} and (own or self.separator != ","):
-                cells = _replaced(cells, _COMMA, r"\1.\2")
-            elif marks == {"."}:
-                cells = _replaced(cells, _EITHER[","], r"\1\2\3")
+        point, comma = self._meanings(position)
+        if point != "decimal" and holds(cells, "."):
+            cells = _replaced(cells, _EITHER["."], r"\1\2\3" if point else r"\1.\2 or \1\2\3")
+            cells = _replaced(cells, _MILLIONS, r"\1\2\3") if point else cells
+        if comma == "decimal" and holds(cells, ","):
+            return _replaced(cells, _COMMA, r"\1.\2")
+        if comma and holds(cells, ","):
+            return _replaced(cells, _EITHER[","], r"\1\2\3")
         return cells
 
-    def _point_is_decimal(self, own: set[str], marks: set[str]) -> bool:
-        if not self.separator or marks == {"."}:
-            return True
-        if "." in marks:
-            return "." in own or self.separator != ";"
-        return not marks and self.separator != ";"
+    def _meanings(self, position: int) -> tuple[Meaning, Meaning]:
+        """Of the point in `1.234` and of the comma in `1,234`."""
+        own = {mark for mark, columns in self.seen.items() if position in columns}
+        marks = own or {mark for mark, columns in self.seen.items() if columns}
+        if self.decimal:
+            own = marks = {self.decimal}
+        if not self.separator:
+            sure = position not in self.typed_points or own == {"."}
+            if self.decimal == ".":
+                return "decimal", "thousands"
+            return "decimal" if sure else None, "decimal" if "," in own else None
+        if marks == {"."}:
+            return "decimal", "thousands"
+        if marks == {","}:
+            # Commas between the cells speak against what another column's decimal commas suggest.
+            return ("thousands", "decimal") if own or self.separator != "," else (None, None)
+        return None if self.separator == ";" else "decimal", None
+
+
+def could_be_thousands(cell: str) -> bool:
+    return "." in cell and bool(re.match(_EITHER["."], cell))
 
 
 def is_ambiguous(cell: str) -> bool:

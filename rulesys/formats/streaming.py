@@ -33,8 +33,9 @@ from rulesys.model.names import STATUSES
 EXAMPLES = 3
 """Invalid cells that are named for each column."""
 
-_RESULT_CELLS_IN_BLOCK = 1 << 21
-_MOST_THREADS = 4
+_THREADS = min(os.cpu_count() or 1, 4)
+_RESULT_CELLS_IN_BLOCK = (3 << 20) // (max(_THREADS, 2) + 1)
+"""Memory is the same on any machine: more threads get smaller blocks."""
 
 Progress = Callable[[int, int | None], None]
 """Takes the rows done and the rows in all, which is None during the first reading."""
@@ -181,11 +182,10 @@ def _in_order(
 
 def _on_threads(engine: Engine, plan: Plan, blocks: Iterable[pa.Table]) -> Any:
     runner.foresee(engine.programs.quick(engine.targets, False).program.instructions, plan.rows)
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(_THREADS)
     try:
         start = partial(pool.submit, _score_block, engine, plan)
-        yield from _in_order(start, lambda future: future.result(), blocks, threads)
+        yield from _in_order(start, lambda future: future.result(), blocks, _THREADS)
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -9,6 +9,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulesys.formats import limits
-from rulesys.formats.cells import is_text, whole
+from rulesys.formats.cells import is_text, plain_numbers, whole
 from rulesys.formats.column_types import typed_table
 from rulesys.formats.limits import TableNote
 from rulesys.formats.notation import Notation
@@ -32,6 +33,7 @@ SHIPPED = ("bupa", "hepatitis")
 STANDARD_INPUT = "-"
 
 _CELLS_IN_BLOCK = 1 << 19
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_table(
@@ -98,7 +100,7 @@ class Table:
     def __init__(self, name: str, reader: Any, decimal: str | None) -> None:
         self.name = name
         self.headers: list[str] = reader.headers
-        self.notation = Notation(reader.separator, decimal)
+        self.notation = replace(reader.notation, decimal=decimal)
         """It knows what it has been shown with `learn`."""
         self._reader = reader
 
@@ -112,8 +114,11 @@ class Table:
         nothing = True
         with _faults_of(self.name):
             for block in self._reader.blocks():
+                if not typed:
+                    block = self._patients(block)
+                    block = self._without_total(block) if nothing else block
                 nothing = False
-                yield block if typed else self._patients(block)
+                yield block
         if nothing:
             names = [str(position) for position in range(len(self.headers))]
             yield pa.table([pa.array([], pa.string())] * len(names), names)
@@ -131,6 +136,16 @@ class Table:
             kept[repeated] = False
         return block.filter(kept)
 
+    def _without_total(self, block: pa.Table) -> pa.Table:
+        """A last row is no patient if it is called `Total` and sums a column."""
+        if len(block) > 2 and block[0][-1].as_py().strip(" :").lower() in _TOTALS:
+            for cells in block.columns:
+                numbers = plain_numbers(pc.utf8_trim_whitespace(whole(cells)))
+                if numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1]):
+                    self._reader.notes["left out the row of totals"] = None
+                    return block[:-1]
+        return block
+
 
 def _rows_with(cells: pa.ChunkedArray, rows: np.ndarray, text: str) -> np.ndarray:
     among = cells if len(rows) == len(cells) else cells.take(rows)
@@ -138,13 +153,12 @@ def _rows_with(cells: pa.ChunkedArray, rows: np.ndarray, text: str) -> np.ndarra
 
 
 class _Parquet:
-    separator = ""
-
     def __init__(self, file: IO[bytes]) -> None:
         import pyarrow.parquet
 
         self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         self.headers = [name.strip() for name in self._file.schema_arrow.names]
+        self.notation = Notation(",")
         self.notes: dict[str, None] = {}
         if not 0 < len(self.headers) <= limits.MOST_COLUMNS:
             raise RulesysError(f"it must have from 1 to {limits.MOST_COLUMNS:,} columns")

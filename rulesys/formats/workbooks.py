@@ -11,7 +11,8 @@ from typing import IO, Any
 import pyarrow as pa
 
 from rulesys.formats import limits
-from rulesys.formats.layout import FIRST_ROWS, Layout, find_layout
+from rulesys.formats.layout import FIRST_ROWS, find_layout
+from rulesys.formats.notation import Notation, could_be_thousands
 from rulesys.model import RulesysError
 from rulesys.model.names import name_key, number_text, suggestion
 
@@ -21,13 +22,12 @@ _MOST_ROWS = 1 << 20
 
 
 class Workbook:
-    separator = ""
-
     def __init__(self, file: IO[bytes], sheet: str | None) -> None:
         import openpyxl
 
         self.notes: dict[str, None] = {}
         self._cells = 0
+        self._typed_points: set[int] = set()
         try:
             _require_modest_size(file)
             with warnings.catch_warnings():
@@ -41,6 +41,7 @@ class Workbook:
             raise
         except Exception as error:  # openpyxl passes on whatever a damaged file leads to
             raise RulesysError(f"it cannot be read as an .xlsx workbook: {error}") from None
+        self.notation = Notation("", typed_points=frozenset(self._typed_points))
 
     def blocks(self) -> Iterator[pa.Table]:
         return iter(self._blocks)
@@ -71,6 +72,11 @@ class Workbook:
             if number >= _MOST_ROWS:
                 raise RulesysError(f"the sheet `{sheet.title}` has more rows than Excel allows")
             cells = [_text(cell) for cell in row]
+            self._typed_points.update(
+                position
+                for position, cell in enumerate(row)
+                if cell.data_type == "s" and could_be_thousands(cells[position])
+            )
             while cells and not cells[-1]:
                 cells.pop()
             yield cells
@@ -84,13 +90,13 @@ class Workbook:
             )
 
     def _read(self, sheet: Any) -> None:
+        self._typed_points.clear()
         rows = self._rows(sheet)
         first = list(islice(rows, FIRST_ROWS))
         width = max(map(len, first), default=0)
-        layout: Layout | None = find_layout([row + [""] * (width - len(row)) for row in first])
+        layout = find_layout([row + [""] * (width - len(row)) for row in first])
         if layout is None:
             raise RulesysError(f"the sheet `{sheet.title}` has no header in its first rows")
-        self.titles = layout.titles
         body, parts, total = filter(None, chain(first[layout.start :], rows)), [], 0
         while block := list(islice(body, max(_CELLS_IN_BLOCK // width, 1))):
             width, total = max(width, *map(len, block)), total + len(block)
