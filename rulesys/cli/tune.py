@@ -86,9 +86,9 @@ def tune(
 
 
 def _report(result: "Tuning", out: Path) -> list[str]:
-    from rulesys.learn.tuning import MEASURES, figure
+    from rulesys.learn.tuning import MEASURES, METHOD_NAMES, figure
 
-    how = "a particle swarm" if result.optimizer == "pso" else "the hybrid rule"
+    how = METHOD_NAMES[result.optimizer]
     lines = [f"Tuned `{result.output}` by {how} on {counted(result.training_rows, 'row')}."]
     for where, before, after in result.changes if result.applied else ():
         lines += [f"  {where}", f"    - {before}", f"    + {after}"]
@@ -107,6 +107,8 @@ def _report(result: "Tuning", out: Path) -> list[str]:
         lines += [f'The test "{title}" now fails: {failure}' for failure in failures]
     if result.worse:
         lines.append(f"The tuned numbers do WORSE on the held-out rows: {result.worse}.")
+    elif result.slipped:
+        lines.append(f"The error is smaller on the held-out rows, but {result.slipped} got WORSE.")
     elif not result.changes:
         lines.append("The data gave no good reason to move any number.")
     if result.applied:

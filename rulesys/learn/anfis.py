@@ -15,7 +15,15 @@ from rulesys.learn import anfis_starts as starts
 from rulesys.learn.anfis_inputs import Layout, choose_inputs, lay_out
 from rulesys.learn.anfis_network import Network, Premises, Rows
 from rulesys.learn.anfis_structure import simplified, swarm_structure
-from rulesys.learn.anfis_training import Stage, best_of, hybrid, swarm_terms
+from rulesys.learn.anfis_training import (
+    PATIENCE,
+    Stage,
+    best_epoch,
+    held_out_loss,
+    hybrid,
+    least,
+    swarm_terms,
+)
 from rulesys.learn.anfis_writing import written
 from rulesys.learn.base import RuleClassifier, RuleLearner, RuleRegressor
 from rulesys.learn.folds import make_folds
@@ -33,6 +41,8 @@ _MOST_CELLS = 10**8
 """Rows × one class's coefficients, which are held in memory twice."""
 _MOST_ROWS = {"hybrid": 20_000, "pso": 2000}
 """The terms are trained on a sample of this size; the conclusions always on every row."""
+
+_ENOUGH = 500
 
 _COUNT = Interval(Integral, 1, None, closed="left")
 _CONSTRAINTS: dict[str, Any] = {
@@ -61,6 +71,14 @@ def _announced(steps: Iterable[T], what: str, total: int, progress: Progress) ->
         if count:
             progress(f"{what} {count} of {total}")
         yield step
+
+
+def _splits(rows: Rows, training: Training) -> list[tuple[Rows, Rows]]:
+    """Four fifths and one fifth, as many times as it takes to validate on enough rows."""
+    classes = np.arange(1, len(rows.target) + 1) @ rows.target if training.classes else None
+    inputs = np.vstack([rows.affine, rows.flags, rows.given]).T
+    folds = make_folds(inputs, classes, 5, training.seed)[: math.ceil(5 * _ENOUGH / len(rows))]
+    return [(rows[seen], rows[unseen]) for seen, unseen in folds if len(seen)] or [(rows, rows)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -100,7 +118,8 @@ class Anfis(RuleLearner):
     particles, iterations
         For `pso`.
     early_stopping
-        Keep the terms that do best on a fifth of the rows, which training then does not see.
+        `hybrid` runs the number of epochs that does best in an inner cross-validation. `pso`
+        keeps the terms that do best on a fifth of the rows, which the swarm then does not see.
 
     After `fit`, `convergence_` holds the least training error at the start and after each epoch
     or iteration: RMSE for a regressor, log loss for a classifier.
@@ -114,10 +133,10 @@ class Anfis(RuleLearner):
     n_rules: int | None = None
     n_terms: int = 2
     radius: float = 0.5
-    max_inputs: int | None = 6
+    max_inputs: int | None = 8
     max_conditions: int | None = None
     max_rules: int | None = None
-    ridge: float = 3.0
+    ridge: float = 5.0
     epochs: int = 100
     step: float = 0.05
     particles: int = 30
@@ -136,21 +155,33 @@ class Anfis(RuleLearner):
         rows = layout.rows
         if len(rows) > (most := _MOST_ROWS[self.optimizer]):
             rows = rows[np.sort(rng.choice(len(rows), most, replace=False))]
-        split = self._split(rows, training)
-        premises = self._first(layout, network, split, rng)
-        seen, unseen = split if self.early_stopping else (rows, rows)
+        splits = _splits(rows, training)
+        first = self._first(layout, network, splits[-1], rng)
+        losses: list[float] = []
 
-        def validate(stage: Stage) -> float:
-            return network.loss(network.scores(stage.premises, stage.coefficients, unseen), unseen)
+        def judged(
+            stages: Iterable[Stage], unseen: Rows | None
+        ) -> Iterator[tuple[float, Premises]]:
+            for stage in stages:
+                losses.append(stage.loss)
+                yield (
+                    held_out_loss(network, stage, unseen) if unseen else stage.loss,
+                    stage.premises,
+                )
 
         if self.optimizer == "pso":
-            stages = swarm_terms(network, premises, seen, self.particles, self.iterations, rng)
+            seen, unseen = splits[-1] if self.early_stopping else (rows, None)
+            stages = swarm_terms(network, first, seen, self.particles, self.iterations, rng)
             stages = _announced(stages, "iteration", self.iterations, training.progress)
+            trained = least(judged(stages, unseen), PATIENCE if unseen else math.inf)
         else:
-            stages = hybrid(network, premises, seen, self.epochs, self.step)
-            stages = _announced(stages, "epoch", self.epochs, training.progress)
-        trained, losses = best_of(stages, validate if self.early_stopping else None)
-        self.convergence_ = np.array(losses)
+            epochs = self.epochs
+            if self.early_stopping:
+                training.progress("choosing the number of epochs")
+                epochs = best_epoch(network, first, splits, epochs, self.step)
+            stages = hybrid(network, first, rows, epochs, self.step)
+            trained = least(judged(_announced(stages, "epoch", epochs, training.progress), None))
+        self.convergence_ = np.minimum.accumulate(losses)
         if not training.classes:
             self.convergence_ = layout.scale * np.sqrt(2 * self.convergence_)
         if self._plan(layout) in ("fcm", "subtractive"):
@@ -180,14 +211,6 @@ class Anfis(RuleLearner):
         if self.search == "structure":
             return "structure"
         return "expert" if layout.sides and not self._is_grid else self.start
-
-    @staticmethod
-    def _split(rows: Rows, training: Training) -> tuple[Rows, Rows]:
-        """Four fifths and one fifth."""
-        classes = np.arange(1, len(rows.target) + 1) @ rows.target if training.classes else None
-        inputs = np.vstack([rows.affine, rows.flags, rows.given]).T
-        seen, unseen = make_folds(inputs, classes, 5, training.seed)[-1]
-        return (rows[seen], rows[unseen]) if len(seen) else (rows, rows)
 
     def _first(
         self, layout: Layout, network: Network, split: tuple[Rows, Rows], rng: np.random.Generator

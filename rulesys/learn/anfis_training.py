@@ -1,12 +1,16 @@
 """Moves an ANFIS's terms: by Jang's hybrid rule, or by a particle swarm."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from itertools import count
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from rulesys.learn.anfis_network import LeastSquares, Network, Premises, Rows
 from rulesys.learn.pso import swarm
+
+T = TypeVar("T")
 
 PATIENCE = 20
 """Early stopping waits this many epochs or iterations for a better validation error."""
@@ -96,20 +100,32 @@ def swarm_terms(
         yield stage(best.position)
 
 
-def best_of(
-    stages: Iterable[Stage], validate: Callable[[Stage], float] | None
-) -> tuple[Premises, list[float]]:
-    """The premises with the least error, and the least training loss so far at each stage.
+def held_out_loss(network: Network, stage: Stage, rows: Rows) -> float:
+    return network.loss(network.scores(stage.premises, stage.coefficients, rows), rows)
 
-    With `validate` that error decides, and training ends once it has stopped falling.
-    """
-    losses: list[float] = []
-    least, at = np.inf, 0
-    for count, stage in enumerate(stages):
-        losses.append(min([stage.loss, *losses[-1:]]))
-        error = validate(stage) if validate else stage.loss
-        if error < least or not count:
-            best, least, at = stage.premises, error, count
-        elif validate and count - at >= PATIENCE:
+
+def least(judged: Iterable[tuple[float, T]], patience: float = math.inf) -> T:
+    """The item with the least error, reading on until it has stood for `patience` more."""
+    items = iter(judged)
+    (lowest, best), stood = next(items), 0
+    for error, item in items:
+        stood += 1
+        if error < lowest:
+            lowest, best, stood = error, item, 0
+        elif stood >= patience:
             break
-    return best, losses
+    return best
+
+
+def best_epoch(
+    network: Network, start: Premises, splits: list[tuple[Rows, Rows]], epochs: int, step: float
+) -> int:
+    """How many epochs do best on held-out rows, with all the splits trained side by side."""
+    runs = [hybrid(network, start, seen, epochs, step) for seen, _ in splits]
+    errors = (
+        sum(
+            held_out_loss(network, s, unseen) for s, (_, unseen) in zip(stages, splits, strict=True)
+        )
+        for stages in zip(*runs, strict=False)
+    )
+    return least(zip(errors, count()), PATIENCE)

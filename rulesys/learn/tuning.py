@@ -11,27 +11,21 @@ import pandas as pd
 
 from rulesys.analysis.cohort import Cohort, Question
 from rulesys.analysis.examples import run_examples
-from rulesys.analysis.targets import Target
 from rulesys.api import System, load
-from rulesys.engine.patients import Patients
-from rulesys.engine.readings import State
-from rulesys.learn.folds import make_folds
 from rulesys.learn.provenance import origin_of
 from rulesys.learn.training import Progress
 from rulesys.learn.tuning_changes import Change, changes, other_outputs, recounted
 from rulesys.learn.tuning_numbers import PARTS, Numbers
+from rulesys.learn.tuning_rows import searched, split
 from rulesys.learn.tuning_search import Search
-from rulesys.learn.tuning_trials import Trial
-from rulesys.model import IsUnknown, Rulebase, RulesysError, Variable
-from rulesys.model.conditions import clauses
-from rulesys.model.names import name_key, number_text, short_number
+from rulesys.model import Rulebase, RulesysError, Variable
+from rulesys.model.names import short_number
 
-OPTIMIZERS = ("auto", "pso", "hybrid")
-FEWEST_ROWS = 20
+METHOD_NAMES = {"pso": "a particle swarm", "hybrid": "the hybrid rule"}
+OPTIMIZERS = ("auto", *METHOD_NAMES)
 MEASURES = {"brier": "Brier score", "rmse": "RMSE", "auc": "AUC", "accuracy": "accuracy"}
 
 _HYBRID_METHODS = ("average", "sum", "points", "vote")
-_MOST_ROWS = 5000
 _MOST_KNOBS = 2000
 
 
@@ -50,6 +44,8 @@ class Tuning:
     """Held-out scores of the original, the tuned numbers, and the majority class or the mean."""
     worse: str
     """How the tuned numbers did worse on the held-out rows; empty if they did not."""
+    slipped: str
+    """Which of AUC and accuracy fell there, although the error did not rise."""
     changes: tuple[Change, ...]
     broken_tests: dict[str, list[str]]
     """By title, what is now wrong in each embedded test that used to pass."""
@@ -104,7 +100,7 @@ def tune(
     question = Question(table, source, target, output, None, partial, units, columns)
     cohort, notes = Cohort(system.engine, question), []
     rng, original = np.random.default_rng(seed), system.model
-    training, testing = _split(original, cohort, held_out, seed, notes)
+    training, testing = split(original, cohort, held_out, seed, notes)
     name = training.output.name
 
     numbers = Numbers(original, name, parts)
@@ -113,7 +109,7 @@ def tune(
             f"`{name}` depends on {len(numbers.knobs):,} numbers, and the most that can be tuned "
             f"is {_MOST_KNOBS:,}; tune one part at a time with --only"
         )
-    search = Search(numbers, _searched(original, training, rng))
+    search = Search(numbers, searched(original, training, rng))
     if not search.knobs:
         raise RulesysError(
             f"`{name}` has no {' or '.join(parts)} to tune; accepted rules and their terms, "
@@ -131,24 +127,17 @@ def tune(
     both = np.isfinite(was.value) & np.isfinite(now.value)
     before, after = testing.scores(was, both), testing.scores(now, both)
     worse, changed = _worse(before, after), changes(original, tuned)
+    slipped = "" if worse else _slipped(before, after)
     result, broken = system, {}
     if applied := bool(changed) and (keep_worse or not worse):
-        how = "a particle swarm" if swarms else "the hybrid rule"
-        scores = ", ".join(
-            f"{words} {figure(m, before[m])} before and {figure(m, after[m])} after"
-            for m, words in MEASURES.items()
-            if m in before
-        )
         line = (
-            f"Then `{name}` was tuned by {how} to predict `{target}` in {len(training):,} rows"
-            f"{source and f' of {source}'}, with seed {seed}; what is said above is of the "
-            f"earlier numbers. On {len(testing):,} held-out rows: {scores}."
-            f"{worse and f' It does WORSE there than the original: {worse}.'}"
+            f"`{name}` was tuned by {METHOD_NAMES[optimizer]} to predict `{target}` in "
+            f"{len(training):,} rows{source and f' of {source}'}, with seed {seed}. On "
+            f"{len(testing):,} held-out rows: {_compared(before, after)}."
+            + f" It does WORSE there than the original: {worse}." * bool(worse)
+            + f" It is WORSE there in {slipped}." * bool(slipped)
+            + " What is said above is of the earlier numbers." * bool(original.header.about)
         )
-        if not original.header.about:
-            line = line.replace("Then ", "").replace(
-                "; what is said above is of the earlier numbers", ""
-            )
         result = System.of_model(_with_about(recounted(original, tuned, cohort), line))
         broken = _broken_tests(system, result)
         notes += _consequences(original, tuned, training.output)
@@ -165,6 +154,7 @@ def tune(
         after,
         testing.baseline(training),
         worse,
+        slipped,
         tuple(changed),
         broken,
         tuple(notes),
@@ -199,103 +189,6 @@ def _check_options(
             raise RulesysError(message)
 
 
-def _quantities(output: Variable, target: Target, notes: list[str]) -> np.ndarray:
-    """What a number output should come to. Yes and no stand for the ends of its range."""
-    if output.range and [name_key(label) for label in target.classes] in (
-        ["no", "yes"],
-        ["false", "true"],
-    ):
-        low, high = map(number_text, output.range)
-        notes.append(f"`{output.name}` is fitted to {high} where `{target.name}`, else to {low}.")
-        return np.array(output.range)[target.codes]
-    low, high = output.domain
-    if (
-        len(target.classes) == 2
-        and output.range
-        and target.classes != [*map(number_text, output.range)]
-    ):
-        raise RulesysError(
-            f"`{output.name}` is a number, but `{target.name}` has two classes; say for which it "
-            f"should be high, as in `{target.column} = {target.classes[0]}`"
-        )
-    numbers = target.numbers()
-    if (outside := (numbers < low) | (numbers > high)).mean() > 0.25:
-        raise RulesysError(
-            f"the target `{target.name}` is outside the range of `{output.name}`, "
-            f"{number_text(low)} to {number_text(high)}, in {outside.sum():,} rows; is it in "
-            "another unit?"
-        )
-    return numbers
-
-
-def _split(
-    rulebase: Rulebase, cohort: Cohort, held_out: float, seed: int, notes: list[str]
-) -> tuple[Trial, Trial]:
-    """The training and held-out rows, each with its share of every class. Duplicates stay together."""
-    output, target = rulebase.variables[cohort.output], cohort.target
-    assert target
-    if cohort.count < FEWEST_ROWS:
-        raise RulesysError(f"too few rows: {cohort.count}, where tuning needs {FEWEST_ROWS}")
-    if len(target.classes) < 2:
-        target.require_classes()
-    if target.unlabelled:
-        notes.append(f"Left out {target.unlabelled:,} of the rows, which have no `{target.name}`.")
-    columns = {
-        v.name: cohort.patients.columns[v.name]
-        for v in rulebase.upstream(output.name)
-        if v.role == "input"
-    }
-    for name, column in columns.items():
-        if invalid := np.count_nonzero(column.states == State.INVALID):
-            notes.append(f"`{name}` is invalid in {invalid:,} of the rows, and counts as unknown.")
-    truth = cohort.truth if output.values else _quantities(output, target, notes)
-    strata = None if cohort.kind == "quantity" else cohort.truth
-    read = (
-        np.array([np.where(c.states, np.nan, c.low) for c in columns.values()])
-        .reshape(-1, cohort.count)
-        .T
-    )
-    folds = make_folds(read, strata, 20, seed)
-    count = min(max(round(held_out * len(folds)), 1), len(folds) - 1)
-    if not count:
-        raise RulesysError("every row has the same inputs, so none can be held out")
-    unseen = np.sort(np.concatenate([folds[at * len(folds) // count][1] for at in range(count)]))
-    seen = np.setdiff1d(np.arange(cohort.count), unseen)
-    whole = Trial(
-        output, cohort.patients, truth, 1.0 if output.values else truth[seen].std() or 1.0
-    )
-    return whole[seen], whole[unseen]
-
-
-def _searched(rulebase: Rulebase, training: Trial, rng: np.random.Generator) -> Trial:
-    """The training rows as the search runs them, thousands of times.
-
-    Proving what holds for every completion of a patient is ten times dearer than running one. So
-    typical values are put in beforehand, and a few incomplete rows are passed over.
-    """
-    if len(training) > _MOST_ROWS:
-        training = training[np.sort(rng.choice(len(training), _MOST_ROWS, replace=False))]
-    if np.isnan(training.answers(rulebase).value).all():
-        raise RulesysError(
-            f"`{training.output.name}` has no value for any of these rows, so there is nothing to "
-            "improve on; `rulesys score` shows why"
-        )
-    columns, complete = dict(training.patients.columns), np.ones(len(training), bool)
-    tested = {
-        clause.variable
-        for rule in rulebase.rules
-        for clause in clauses(rule.condition)
-        if isinstance(clause, IsUnknown)
-    }
-    tested = {variable.name for variable in rulebase.upstream(*tested)}
-    for variable in rulebase.upstream(training.output.name):
-        if variable.role == "input" and variable.name not in tested:
-            columns[variable.name] = columns[variable.name].at_typical(variable, State.UNKNOWN)
-            complete &= columns[variable.name].states == State.KNOWN
-    training = replace(training, patients=Patients(columns, len(training)))
-    return training[np.flatnonzero(complete)] if complete.mean() >= 0.9 else training
-
-
 def _chosen(optimizer: str, method: str, numbers: Numbers) -> str:
     if optimizer == "hybrid" and method not in _HYBRID_METHODS:
         raise RulesysError(
@@ -316,6 +209,19 @@ def _worse(before: dict[str, float], after: dict[str, float]) -> str:
         was, now = (short_number(scores[error]) for scores in (before, after))
         return f"the {MEASURES[error]} rose from {was} to {now}"
     return ""
+
+
+def _slipped(before: dict[str, float], after: dict[str, float]) -> str:
+    shown = [m for m in ("auc", "accuracy") if m in before]
+    return " and ".join(MEASURES[m] for m in shown if round(after[m], 3) < round(before[m], 3))
+
+
+def _compared(before: dict[str, float], after: dict[str, float]) -> str:
+    return ", ".join(
+        f"{words} {figure(m, before[m])} before and {figure(m, after[m])} after"
+        for m, words in MEASURES.items()
+        if m in before
+    )
 
 
 def _with_about(rulebase: Rulebase, line: str) -> Rulebase:

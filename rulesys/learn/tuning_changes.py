@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from rulesys.analysis.cohort import Cohort, Scored
 from rulesys.analysis.rule_statistics import Workings
 from rulesys.analysis.seals import canonical_form

@@ -1,5 +1,6 @@
 """The numbers of a rulebase that tuning may move, and the rulebase with others in their place."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ PARTS = ("terms", "thresholds", "conclusions", "weights")
 
 _SIZES = ("sigma", "width", "slope")
 """Shapes' parameters that are not places on the variable's scale."""
+_FAINTEST = 0.01
+"""A weight of 0 would be a rejection, and a belief of 0 can leave a gap."""
 
 
 class Knob(NamedTuple):
@@ -26,8 +29,8 @@ class Knob(NamedTuple):
     where: tuple = ()
     """Empty for a place. So equal corners and thresholds of one variable are one knob, and terms
     that meet go on meeting."""
-    most: float = 1.0
-    """For a belief: what it comes to with no doubt."""
+    least: float = -math.inf
+    most: float = math.inf
 
 
 Pick = Callable[[Knob, str], float]
@@ -101,9 +104,16 @@ def signed(sign: str, term: Expression) -> tuple[str, Expression]:
     return sign, term
 
 
-def _conclusion(conclusion: Any, where: tuple, pick: Pick) -> model.Conclusion:
+def _conclusion(conclusion: Any, where: tuple, rulebase: Rulebase, pick: Pick) -> model.Conclusion:
+    output = rulebase.variables[conclusion.output]
+    is_value = (
+        isinstance(conclusion.expression, model.Number) and rulebase.method(output) == "average"
+    )
+
     def coefficient(within: tuple, value: float) -> float:
-        return pick(Knob("coefficient", conclusion.output, value, within), "conclusions")
+        low, high = output.domain if is_value else (-math.inf, math.inf)
+        knob = Knob("coefficient", output.name, value, within, min(low, value), max(high, value))
+        return pick(knob, "conclusions")
 
     if conclusion.expression:
         return replace(conclusion, expression=_linear(conclusion.expression, where, coefficient))
@@ -111,7 +121,9 @@ def _conclusion(conclusion: Any, where: tuple, pick: Pick) -> model.Conclusion:
         return conclusion
     # Belief and doubt trade places; the hesitation is the author's, and stays.
     belief, most = conclusion.pair[0], min(round(sum(conclusion.pair), 12), 1.0)
-    moved = pick(Knob("belief", conclusion.output, belief, where, most), "conclusions")
+    moved = pick(
+        Knob("belief", output.name, belief, where, min(belief, _FAINTEST), most), "conclusions"
+    )
     if moved == belief:
         return conclusion
     return replace(conclusion, pair=(moved, round(most - moved, 12)))
@@ -140,12 +152,12 @@ class Numbers:
         self.pinned: set[Knob] = set()
         """Numbers that stay. No place may pass a pinned place of its variable."""
 
-        def recorder(stays: bool) -> Pick:
+        def recorder(stays: bool, shared: bool = False) -> Pick:
             def record(knob: Knob, part: str) -> float:
                 low, high = rulebase.variables[knob.variable].domain
                 # A corner at the end of the range is what makes a term reach that end.
                 at_end = knob.kind == "place" and not low < knob.start < high
-                if stays or at_end or part not in chosen:
+                if stays or at_end or part not in chosen or (shared and part != "conclusions"):
                     self.pinned.add(knob)
                 free.setdefault(knob, part)
                 return knob.start
@@ -160,19 +172,22 @@ class Numbers:
                 )
                 _term(term, variable.name, recorder(stays))
         for rule in rules.values():
-            self._rule(rule, recorder(rule.accepted))
+            # A rule that also raises a red flag, say, must go on raising it for the same values.
+            shared = any(c.output not in self._upstream for c in rule.conclusions)
+            self._rule(rule, recorder(rule.accepted, shared))
         self.knobs = [knob for knob in free if knob not in self.pinned]
         self.has_thresholds = any(free[knob] == "thresholds" for knob in self.knobs)
 
     def _rule(self, rule: Rule, pick: Pick) -> Rule:
         at = self._rules[id(rule)]
         conclusions = tuple(
-            _conclusion(c, (at, n), pick) if self._is_tuned(c.output, rule) else c
+            _conclusion(c, (at, n), self.rulebase, pick) if self._is_tuned(c.output, rule) else c
             for n, c in enumerate(rule.conclusions)
         )
         weight = rule.weight
         if 0 < weight < 1:
-            weight = pick(Knob("weight", self._output, weight, (at,)), "weights")
+            knob = Knob("weight", self._output, weight, (at,), min(weight, _FAINTEST), 1.0)
+            weight = pick(knob, "weights")
         condition = _condition(rule.condition, pick)
         return replace(rule, condition=condition, conclusions=conclusions, weight=weight)
 

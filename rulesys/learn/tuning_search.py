@@ -2,7 +2,7 @@
 
 A position has one coordinate for each knob: 0 is the author's number, and ±1 is as far as that
 number could plausibly be out. The cost is a negative log posterior for each row, with normal errors
-of unknown size and a normal prior on the position. So a number moves only as far as the data insist.
+of unknown size and a normal prior on the position. So numbers move only as the data insist.
 """
 
 import math
@@ -16,6 +16,7 @@ import numpy as np
 from rulesys.language import RulebaseError, parse_rulebase
 from rulesys.language.phrases import shape_text
 from rulesys.learn.anfis_starts import extent
+from rulesys.learn.anfis_training import PATIENCE
 from rulesys.learn.pso import Best, swarm
 from rulesys.learn.tuning_numbers import Knob, Numbers
 from rulesys.learn.tuning_trials import Trial, answers
@@ -70,7 +71,7 @@ class Search:
             return 1.0 if knob.kind == "size" else 0.5
         # A coefficient may shift its output by about the output's spread, or its points by 2.
         rulebase, patients = self._numbers.rulebase, self._trial.patients
-        nudge = _NUDGE * (abs(knob.start) or 1.0)
+        nudge = _NUDGE * (abs(knob.start) or 1.0) * (-1 if knob.start == knob.most else 1)
         before, after = (
             answers(candidate, knob.variable, patients).scores
             for candidate in (rulebase, self._numbers.rulebase_with({knob: knob.start + nudge}))
@@ -81,7 +82,7 @@ class Search:
         else:
             effects, scale = np.abs(after - before)[0], self._spread(knob.variable)
         effects = effects[np.isfinite(effects) & (effects > 0)]
-        return scale * nudge / float(np.quantile(effects, 0.95)) if len(effects) else 0.0
+        return scale * abs(nudge) / float(np.quantile(effects, 0.95)) if len(effects) else 0.0
 
     def _runs_of_places(self) -> Iterator[tuple[float, list[Knob], float]]:
         """Each variable's places in rising order, cut into runs between the places that stay."""
@@ -102,10 +103,7 @@ class Search:
             value = knob.start + shift * self._reach[knob]
             if knob.kind == "size":
                 value = knob.start * math.exp(min(max(shift, -_FARTHEST_SIZE), _FARTHEST_SIZE))
-            elif knob.kind in ("belief", "weight"):
-                # A weight of 0 would be a rejection, and a belief of 0 can leave a gap.
-                value = min(max(value, min(knob.start, 0.01)), knob.most)
-            values[knob] = value
+            values[knob] = min(max(value, knob.least), knob.most)
         for low, knobs, high in self._runs:
             for knob, place in zip(knobs, sorted(values[k] for k in knobs), strict=True):
                 moved = min(max(place, low), high) - knob.start
@@ -116,8 +114,8 @@ class Search:
         runs = ([low, *(values[knob] for knob in knobs), high] for low, knobs, high in self._runs)
         return (
             all(a < b for run in runs for a, b in pairwise(run))
-            and all(v * k.start > 0 for k, v in values.items() if k.kind in ("size", "weight"))
-            and all(v <= k.most for k, v in values.items() if k.kind in ("belief", "weight"))
+            and all(v * k.start > 0 for k, v in values.items() if k.kind == "size")
+            and all(k.least <= v <= k.most for k, v in values.items())
             and not any(
                 _overlap(term.shape, term.against)
                 for variable in rulebase.variables.values()
@@ -144,7 +142,7 @@ class Search:
     def swarm(self, particles: int, iterations: int, rng: np.random.Generator) -> Iterator[Best]:
         start = np.zeros(len(self.knobs))
         bound = np.array([4.0 if knob.kind == "coefficient" else 2.0 for knob in self.knobs])
-        return swarm(
+        found = swarm(
             self.cost,
             start,
             -bound,
@@ -156,6 +154,12 @@ class Search:
             # much is nearly always worse.
             scatter=min(0.5, 1 / math.sqrt(len(start))),
         )
+        costs = []
+        for best in found:
+            yield best
+            costs.append(best.cost)
+            if len(costs) > PATIENCE and costs[-1 - PATIENCE] - best.cost < 0.2 / len(self._trial):
+                return
 
     def hybrid(self, epochs: int) -> Iterator[Best]:
         """Least squares for the conclusions, while the terms move against the gradient.
@@ -189,8 +193,10 @@ class Search:
                 return
 
     def _slope(self, position: np.ndarray, errors: np.ndarray, axis: np.ndarray) -> np.ndarray:
+        here = self.values(position)
         for nudge in (_NUDGE, -_NUDGE):
-            if (nudged := self.errors(self.values(position + nudge * axis))) is not None:
+            there = self.values(position + nudge * axis)
+            if there != here and (nudged := self.errors(there)) is not None:
                 # A row that jumps, at a vertical edge or a tie, says nothing about the slope.
                 return np.where(np.abs(nudged - errors) < 0.01, (nudged - errors) / nudge, 0.0)
         return np.zeros_like(errors)
