@@ -10,7 +10,13 @@ source: shipped; UCI Liver Disorders, by BUPA Medical Research and R. Forsyth (C
 
 models:
   - anfis: {name: ANFIS, rules: 3, max_inputs: all}
-  - anfis-pso: {name: ANFIS-PSO, rules: 3, max_inputs: all, particles: 30, iterations: 100}
+  - anfis-pso:
+      name: ANFIS-PSO
+      rules: 3
+      max_inputs: all
+      particles: 30
+      iterations: 100
+      early_stopping: false  # the paper's swarm seeks the least training error
   - logistic
   - scorecard
 

@@ -21,8 +21,10 @@ class Features(NamedTuple):
     @staticmethod
     def of_frame(frame: pd.DataFrame) -> "Features":
         values, levels = np.empty(frame.shape, order="F"), np.zeros(frame.shape[1], np.intp)
-        typed = frame if all(kind == np.float64 for kind in frame.dtypes) else typed_table(frame)
-        for at, (header, column) in enumerate(typed.items()):
+        for at, (header, cells) in enumerate(frame.items()):
+            column = (
+                cells if cells.dtype == np.float64 else typed_table(cells.to_frame()).iloc[:, 0]
+            )
             if column.dtype.kind == "f":
                 values[:, at] = column
                 if np.isinf(values[:, at]).any():
@@ -57,6 +59,12 @@ class Encoding:
         self._indicated = {
             at: _indicated(training.values[:, at]) for at in np.flatnonzero(~self._numeric)
         }
+
+    @property
+    def sources(self) -> np.ndarray:
+        """For each column of a `matrix`, the feature that it comes from."""
+        flags = [np.full(len(codes), at) for at, codes in self._indicated.items()]
+        return np.concatenate([np.flatnonzero(self._numeric), *flags])
 
     def matrix(self, features: Features) -> np.ndarray:
         numbers = features.values[:, self._numeric]

@@ -79,7 +79,14 @@ _ANFIS = _LEARNED | {
 
 LEARNERS: dict[str, Options] = {
     "scorecard": _LEARNED,
-    "iftree": _LEARNED,
+    "iftree": _LEARNED
+    | {
+        "criterion": Option(choice("gain", "mass", "printed")),
+        "pruning": Option(choice("likelihood", "error", "pessimistic", "none")),
+        "max_depth": Option(whole(1, 100)),
+        "purity": Option(number(0.01, 1)),
+        "min_share": Option(number(0, 1)),
+    },
     "anfis": _ANFIS | {"epochs": Option(whole(0, 100_000)), "step": Option(number(1e-9, 10))},
     "anfis-pso": _ANFIS
     | {

@@ -155,10 +155,10 @@ def _predict(
         if model.kind in LEARNERS:
             return _learned(trial, model, parameters | {"random_state": seed}, prepared, test)
         seen, unseen = (_features(trial, prepared, rows) for rows in (prepared.rows, test))
-        prediction = peer_prediction(model.kind, parameters, seen, truth, unseen, classes, seed)
+        headers = list(trial.cohort.typed.columns[prepared.columns])
+        return peer_prediction(model.kind, parameters, seen, truth, unseen, headers, classes, seed)
     except ValueError as error:
         raise RulesysError(f"`{model.name}` cannot be fitted: {error}") from error
-    return replace(prediction, used=tuple(trial.cohort.typed.columns[prepared.columns]))
 
 
 def _learned(
@@ -173,7 +173,7 @@ def _learned(
     seen, unseen = (_frame(trial, table, prepared, rows) for rows in (prepared.rows, test))
     estimator = getattr(learn, name)(**fixed, **parameters).fit(seen, truth)
     system = estimator.rulebase_
-    output = system.model.outputs[0].name
+    output = next(output.name for output in system.model.outputs if output.values)
     return Prediction(
         estimator.predict(unseen),
         widened(estimator.predict_proba(unseen), estimator.classes_, len(cohort.classes)),

@@ -1,5 +1,6 @@
 """scikit-learn's classifiers, on a table with categories and missing values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ def peer_prediction(
     training: Features,
     truth: np.ndarray,
     test: Features,
+    headers: Sequence[str],
     classes: int,
     seed: int,
 ) -> Prediction:
@@ -51,8 +53,9 @@ def peer_prediction(
     estimator.fit(seen, truth)
     chances, are_probabilities = _chances(estimator, seen, truth, unseen)
     scores = widened(chances, estimator.classes_, classes)
-    size = _size(kind, estimator)
-    return Prediction(estimator.predict(unseen), scores, size, (), are_probabilities)
+    read = encoding.sources[estimator.feature_importances_ > 0 if kind == "tree" else slice(None)]
+    used, size = tuple(headers[at] for at in np.unique(read)), _size(kind, estimator)
+    return Prediction(estimator.predict(unseen), scores, size, used, are_probabilities)
 
 
 def _chances(

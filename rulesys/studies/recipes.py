@@ -21,6 +21,7 @@ MOST_FITS = 100_000
 _DESIGN = ("target", "classes", "positive", "inputs", "drop", "steps", "models")
 _WORDS = ("title", "about", "data", "source")
 _TOP = ("format", *_WORDS, *_DESIGN, "protocol", "variants")
+_BUILT_IN = ("scale", "standardise", "standardize", "normalise", "normalize", "encode")
 _PROTOCOL = {
     "folds": whole(2, 1_000),
     "holdout": SHARE,
@@ -243,6 +244,10 @@ def _named(
             message = f"`{word}` stands beside the {noun} `{entries[0][0]}`"
             document.faults.add("recipe", word.place, message, help)
         for word, body in entries[:1]:
+            if noun == "step" and word.lower() in _BUILT_IN:
+                help = "scikit-learn's models do that by themselves; see the option `scale`"
+                document.faults.add("recipe", word.place, f"`{word}` needs no step", help)
+                continue
             if not (kind := document.known(word, f"there is no {noun} `{word}`", known)):
                 continue
             if isinstance(body, yaml.ScalarNode) and not is_empty(body) and kind in SHORTHAND:

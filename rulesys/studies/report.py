@@ -24,8 +24,9 @@ def report_html(study: Study) -> str:
 
 
 def _choices(variant: VariantResult) -> tuple[dict[str, dict[str, float]], list[str]]:
-    """The shares for each selection and each model of rules, and the features to show."""
+    """The shares for each selection and each tree or rulebase, and the features to show."""
     shares = {f"kept by {name}": m.selected for name, m in wording.selections(variant).items()}
-    shares |= {f"read by {m.name}": m.used for m in variant.models[1:] if m.kind not in PEERS}
+    choosers = (m for m in variant.models[1:] if m.kind == "tree" or m.kind not in PEERS)
+    shares |= {f"read by {model.name}": model.used for model in choosers}
     order = sorted(variant.inputs, key=lambda h: -sum(s.get(h, 0) for s in shares.values()))
     return shares, order[:MOST_FEATURES]

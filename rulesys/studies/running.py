@@ -47,7 +47,7 @@ def run_study(
     else:
         source = data_source(recipe) if data is None else data
         table, name = read_table(source), Path(source).name
-    trials = [prepare(recipe, variant, table) for variant in recipe.variants]
+    trials = prepare(recipe, table)
     splits = range(recipe.protocol.splits)
     # Split by split, so that a model that cannot be fitted stops the study at once.
     tasks = [(at, split) for split in splits for at in range(len(trials))]

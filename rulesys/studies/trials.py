@@ -1,5 +1,6 @@
 """A recipe's variant on a table, made ready so that any worker can run any one of its splits."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -36,8 +37,30 @@ class Trial:
     notes: list[str]
 
 
-def prepare(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Trial:
+def prepare(recipe: Recipe, table: pd.DataFrame) -> list[Trial]:
+    """Variants with the same target get the same splits, so that their figures are paired."""
     table = table.reset_index(drop=True)
+    trials = [_unsplit(recipe, variant, table) for variant in recipe.variants]
+    alike = defaultdict(list)
+    for trial in trials:
+        alike[trial.target, trial.variant.classes].append(trial.groups)
+    groups = {key: joined(*groupings) for key, groupings in alike.items()}
+    return [_split(trial, groups[trial.target, trial.variant.classes]) for trial in trials]
+
+
+def _split(trial: Trial, groups: np.ndarray) -> Trial:
+    codes, notes = trial.cohort.codes, list(trial.notes)
+    tests = held_out_rows(trial.recipe.protocol, groups, codes)
+    for code, name in enumerate(trial.cohort.classes):
+        if lacking := sum(code not in codes[test] for test in tests):
+            notes.append(
+                f"`{name}` is absent from {lacking} of the {len(tests)} test sets. "
+                "A measure is averaged over those in which it is defined."
+            )
+    return replace(trial, groups=groups, tests=tests, notes=notes)
+
+
+def _unsplit(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Trial:
     target = _target(recipe, variant, table)
     with recipe.at(variant.target):
         cohort = cohort_of(target)
@@ -52,13 +75,6 @@ def prepare(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Trial:
     if group := recipe.protocol.group:
         codes = pd.factorize(label_texts(rows[find_column(rows.columns, group)]))[0]
         groups = joined(groups, np.where(codes < 0, -1 - np.arange(len(codes)), codes))
-    tests = held_out_rows(recipe.protocol, groups, target.codes)
-    for code, name in enumerate(target.classes):
-        if lacking := sum(code not in target.codes[test] for test in tests):
-            notes.append(
-                f"`{name}` is absent from {lacking} of the {len(tests)} test sets. "
-                "A measure is averaged over those in which it is defined."
-            )
     fixed, terms = {}, {}
     for model in variant.models:
         options = dict(model.options)
@@ -75,7 +91,7 @@ def prepare(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Trial:
                     f"`{model.name}` was learned from data. If those were these rows, its figures "
                     "are training scores, and too good."
                 )
-    return Trial(recipe, variant, target.name, cohort, positive, groups, tests, fixed, terms, notes)
+    return Trial(recipe, variant, target.name, cohort, positive, groups, [], fixed, terms, notes)
 
 
 def _withholds(system: System, table: pd.DataFrame, target: Target) -> bool:
