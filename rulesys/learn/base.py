@@ -39,7 +39,8 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from rulesys.analysis.targets import MOST_CLASSES, positive_class
-from rulesys.api import System, load
+from rulesys.api import System
+from rulesys.formats.frames import aligned
 from rulesys.learn.columns import cell_text, class_values
 from rulesys.learn.fitted import assemble, expert_output
 from rulesys.learn.folds import make_folds
@@ -48,11 +49,21 @@ from rulesys.learn.provenance import Origin, origin_line, settings_line
 from rulesys.learn.tables import as_table, has_names, without_repeats
 from rulesys.learn.training import Learned, Progress, Training, giveaways
 from rulesys.learn.validation import Validation, cutoff_for, plain_models
-from rulesys.learn.vocabulary import Vocabulary, describe
+from rulesys.learn.vocabulary import Vocabulary, describe, load_terms
 from rulesys.model import Rulebase, RulesysError, Variable
 from rulesys.model.names import number_text
 
 FEWEST_ROWS = 10
+
+
+def _census(training: Training) -> str:
+    if not training.classes:
+        return ""
+    counts = zip(np.bincount(training.target), training.output.categories, strict=True)
+    return (
+        f"Classes: {', '.join(f'{count:,} {name}' for count, name in counts)}. A rule's evidence "
+        "is the rows that it fires for, and those of them in the class that it favours."
+    )
 
 
 class RuleLearner(BaseEstimator):
@@ -119,11 +130,15 @@ class RuleLearner(BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         table = without_repeats(table)
-        expert = self.terms if isinstance(self.terms, System | None) else load(self.terms)
+        expert = load_terms(self.terms)
         given = expert and expert.model
 
         title = title if isinstance(title, str) and title.strip() else "target"
-        taken = [*(v.name for v in given.variables.values() if v.role != "output")] if given else []
+        taken = []
+        if expert:
+            aligned(expert.engine, table)  # refuses a column that seems to be in another unit
+            bound = {expert.engine.binder.input_of(header) for header in table.columns}
+            taken = [n for n, v in expert.model.variables.items() if v.role == "let" or n in bound]
         name = Namer("target", taken, reserved=["notes"])(title)
         output = Variable("output", name, title * (name != title))
         target, output, positive = self._target(labels, output)
@@ -149,6 +164,7 @@ class RuleLearner(BaseEstimator):
             )
         about = [
             origin_line(Origin(len(table), source, task.seed), learned.description),
+            _census(training),
             self.validation_.sentence() if self.validation_ else "It was not cross-validated.",
             *told,
             learned.guide,
@@ -281,7 +297,7 @@ class RuleClassifier(ClassifierMixin, RuleLearner):
             f"The cutoff was chosen to find {number_text(round(100 * self.sensitivity, 6))}% of "
             f"`{name}` in those held-out predictions, where it gave sensitivity "
             f"{called[is_positive].mean():.3f} and specificity "
-            f"{1 - called[~is_positive].mean():.3f}. The accuracy above is that of the likeliest class."
+            f"{1 - called[~is_positive].mean():.3f}. The accuracy above is without it."
         )
         return replace(learned, output=replace(learned.output, cutoffs=((name, cutoff),))), [told]
 

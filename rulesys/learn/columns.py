@@ -1,27 +1,31 @@
 """What a table's column holds, as an input's declaration; or why it is of no use."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rulesys.engine.readings import MISSING, Reader, State
+from rulesys.formats.tables import TableNote, typed_table
 from rulesys.learn.naming import Namer
-from rulesys.model import Category, Variable
+from rulesys.model import Category, Unit, Variable
 from rulesys.model.names import STATUSES, name_key, number_text
 
 MOST_CATEGORIES = 200
 _ENOUGH_ROWS = 20
 """With fewer, values that all differ prove nothing."""
-_SAMPLE = 500
+_FEW_VALUES = 10
 
 _ID_HEADER = re.compile(
     r"^\s*$|^(?i:unnamed: \d+|index|row|no\.?)$"
     r"|^(?i:(?:patient|subject|case|record)[\W_]*(?:id|no|number))$"
     r"|(?:^|[\W_])(?i:id|mrn|uuid)$|[a-z](?:ID|Id)$"
 )
+_LEADING_NUMBER = re.compile(r"^[<>≤≥=\s]*[-+−]?[0-9.,]+(?:[eE][-+]?[0-9]+)?\s*")
 _NUMBERS = Reader(Variable("input", "number"))
 
 
@@ -29,20 +33,25 @@ class Unusable(Exception):
     """Completes the sentence "Left out `column`: ..."."""
 
 
-def categories_of(cells: pd.Series) -> tuple[Category, ...]:
-    """The values of a column of categories; none for a column of numbers."""
+def declared(header: str, cells: pd.Series) -> Variable:
+    """An input, as yet unnamed: a category with its values, or a number with any unit."""
+    number = Variable("input", "")
     if cells.dtype.kind in "mM":
         raise Unusable("it holds dates or times")
     if cells.dtype.kind in "fiu":
-        return ()
+        return number
     try:
-        codes, distinct = pd.factorize(cells)
+        codes, index = pd.factorize(cells)
     except TypeError:
         raise Unusable("it holds something other than numbers and text") from None
+    distinct = np.asarray(index, object)
+    if _ID_HEADER.search(header) and len(distinct) >= _ENOUGH_ROWS:
+        raise Unusable("it looks like an identifier")
+    if cells.dtype.kind != "b" and not isinstance(cells.dtype, pd.CategoricalDtype):
+        units = _units_of_numbers(header, cells, distinct)
+        if units is not None:
+            return replace(number, units=units)
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
-    declared = isinstance(cells.dtype, pd.CategoricalDtype)
-    if not declared and _are_numbers(np.asarray(distinct, object), counts):
-        return ()
     texts: Counter[str] = Counter()
     for cell, count in zip(distinct, counts, strict=True):
         if name_key(text := cell_text(cell)) not in MISSING:
@@ -54,17 +63,24 @@ def categories_of(cells: pd.Series) -> tuple[Category, ...]:
     spelt = {_code(text): text for text in sorted(texts, key=lambda text: (texts[text], text))}
     if not spelt:
         raise Unusable("it has no values")
-    return named_values(sorted(spelt.values()), Namer("code"))
+    return replace(number, values=named_values(sorted(spelt.values()), Namer("code")))
 
 
-def _are_numbers(distinct: np.ndarray, counts: np.ndarray) -> bool:
-    """A few slips do not turn a lab into categories, but stages 1, 2, 3a and 3b are such."""
-    step = max(1, len(distinct) // _SAMPLE)
-    states = np.array([_NUMBERS.read(cell).state for cell in distinct[::step]], int)
+def _units_of_numbers(
+    header: str, cells: pd.Series, distinct: np.ndarray
+) -> tuple[Unit, ...] | None:
+    """None for categories, such as the stages 1, 2, 3a and 3b. A slip in a lab is an error."""
     if any(isinstance(cell, bool | np.bool_) for cell in distinct[:3]):
-        return False
-    plain, unreadable = (counts[::step][states == s].sum() for s in (State.KNOWN, State.INVALID))
-    return bool(plain and (not unreadable or (len(distinct) > 10 and plain >= 2 * unreadable)))
+        return None
+    if len(distinct) <= _FEW_VALUES:
+        states = {_NUMBERS.read(cell).state for cell in distinct}
+        return () if State.KNOWN in states and State.INVALID not in states else None
+    with warnings.catch_warnings(action="ignore", category=TableNote):
+        typed = typed_table(cells.to_frame(header))[header]
+    if typed.dtype.kind != "f" or not typed.count():
+        return None
+    unit = _LEADING_NUMBER.sub("", str(cells.iloc[int(typed.notna().argmax())]).strip())
+    return (Unit(unit),) if unit else ()
 
 
 def cell_text(cell: object) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from rulesys.learn.training import Training
-from rulesys.model import And, Condition, Is, Term, Variable
+from rulesys.model import And, Condition, Is, IsUnknown, Term, Variable
 from rulesys.model.shapes import ramp
 
 Ends = tuple[np.ndarray, np.ndarray]
@@ -29,6 +29,9 @@ class Finding:
             return lower, upper
         complement = 1 - upper
         return complement, complement if lower is upper else 1 - lower
+
+    def clause(self, variable: Variable) -> Is | IsUnknown:
+        raise NotImplementedError
 
     def opposite(self) -> Self:
         return replace(self, negated=not self.negated)
@@ -84,6 +87,16 @@ class Unmeasured(Finding):
     def _ends(self, training: Training, rows: slice | np.ndarray) -> Ends:
         degree = 1.0 * training.unknown[rows, self.position]
         return degree, degree
+
+    def clause(self, variable: Variable) -> IsUnknown:
+        return IsUnknown(variable.name, self.negated)
+
+
+def caveat(findings: Sequence[Finding]) -> str:
+    """A rule's `because`, if it needs one."""
+    if any(isinstance(finding, Unmeasured) and not finding.negated for finding in findings):
+        return "A missing value may say more about how the data were gathered than about a patient."
+    return ""
 
 
 def strength(findings: Sequence[Finding], training: Training) -> np.ndarray:

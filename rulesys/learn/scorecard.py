@@ -10,14 +10,13 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from rulesys.learn.base import RuleClassifier
-from rulesys.learn.findings import Finding, InTerm, OneOf, Ramp, all_of, strength
+from rulesys.learn.findings import Finding, InTerm, OneOf, Ramp, all_of, caveat, strength
 from rulesys.learn.logistic import BASELINE_RIDGE, fit_points
 from rulesys.learn.naming import Namer, ranks
 from rulesys.learn.scorecard_search import search
 from rulesys.learn.training import Learned, Training, evidence
 from rulesys.model import (
     Always,
-    Condition,
     Is,
     IsUnknown,
     NamedConclusion,
@@ -34,7 +33,6 @@ _GUIDE = (
     "a lead of 0.7 doubles its odds. Each rule's points allow for the other rules, and terms such "
     "as `high` are relative to these patients, not to reference ranges."
 )
-_UNMEASURED = "Whether it was recorded may say more about the ward than about the patient."
 _MIDDLE = 0.1
 """A ramp that crosses a half this near to the median patient is as fairly `low` as `high`."""
 
@@ -115,19 +113,19 @@ def _crossing(training: Training, ramp: Ramp) -> float:
 def _facing(training: Training, lines: list[_Line]) -> list[_Line]:
     """Each one-clause line the way round that a person would say it.
 
-    That is the uncommon side of a measurement, and `yes` before `no`. A line that could go either
-    way speaks for the class that the others do.
+    That is the uncommon side of a measurement or a category. A line that could go either way
+    speaks for the class that the others do.
     """
 
     def must_turn(finding: Finding) -> bool | None:
         if isinstance(finding, Ramp):
             lean = _crossing(training, finding) - 0.5
             return None if abs(lean) <= _MIDDLE else lean < 0
-        names = training.variables[finding.position].categories
-        if not isinstance(finding, OneOf) or len(names) > 2:
+        if not isinstance(finding, OneOf):
             return False
-        said = [name.lower() in ("yes", "y", "true", "present") for name in names]
-        return not said[finding.codes[0]] if any(said) else None
+        if len(training.variables[finding.position].values) == 2:
+            return None
+        return bool(strength([finding], training).mean() > 0.5)
 
     turns = [len(line.findings) == 1 and must_turn(line.findings[0]) for line in lines]
     lines = [line.turned() if turn else line for line, turn in zip(lines, turns, strict=True)]
@@ -203,8 +201,8 @@ def _baseline(
     hundredths = np.round(100 * (points - points[plain]))
     # Other points are whole tenths, so this keeps two classes from ever tying on flags alone.
     points = (hundredths + (hundredths % 10 == 0)) / 100
-    others = [at for at in range(training.classes) if at != plain]
-    right = training.target == others[int(points[others].argmax())]
+    others = [at for at in np.argsort(-points, kind="stable") if at != plain]
+    right = training.target == others[0]
     conclusions = _conclusions(training.output, points, others)
     return Rule(namer("baseline"), Always(), conclusions, evidence=evidence(ones[0], right))
 
@@ -212,27 +210,21 @@ def _baseline(
 def _rule(
     training: Training, variables: list[Variable], namer: Namer, line: _Line, fired: np.ndarray
 ) -> Rule:
-    clauses: list[Condition] = []
-    words = []
-    for finding in line.findings:
-        variable = variables[finding.position]
-        if isinstance(finding, InTerm | OneOf):
-            clauses.append(clause := finding.clause(variable))
-            words.append(_title(clause, isinstance(finding, InTerm)))
-        else:
-            clauses.append(IsUnknown(variable.name))
-            words.append(f"unknown_{variable.name}")
+    clauses = [finding.clause(variables[finding.position]) for finding in line.findings]
+    are_terms = [isinstance(finding, InTerm) for finding in line.findings]
     order = [at for at in np.argsort(-line.points, kind="stable") if line.points[at]]
     right = line.points[training.target] == line.points.max()
     return Rule(
-        namer("_and_".join(words)),
+        namer("_and_".join(map(_title, clauses, are_terms))),
         all_of(clauses),
         _conclusions(training.output, line.points, order),
-        because=_UNMEASURED if isinstance(clauses[0], IsUnknown) else "",
+        because=caveat(line.findings),
         evidence=evidence(fired, right),
     )
 
 
-def _title(clause: Is, is_term: bool) -> str:
+def _title(clause: Is | IsUnknown, is_term: bool) -> str:
+    if isinstance(clause, IsUnknown):
+        return f"{'known' if clause.negated else 'unknown'}_{clause.variable}"
     said = [*clause.modifiers, "_or_".join(clause.names) if len(clause.names) < 4 else "listed"]
     return "_".join([*said, clause.variable] if is_term else [clause.variable, *said])

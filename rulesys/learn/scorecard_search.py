@@ -195,6 +195,14 @@ def search(training: Training, room: int) -> tuple[list[Candidate], np.ndarray, 
     design = np.vstack([np.ones(rows), *(strength(rule.findings, training) for rule in rules)])
     fit = fit_points(design, labels, card.ridge(rules), card.fit.points)
     if training.classes > 2:
+        counts = np.bincount(training.target)
+        if counts.max() > rows / 2:
+            # Every point is then a log odds ratio against the usual class, as in a paper's table.
+            free, usual = fit.free.copy(), counts.argmax()
+            free[usual] = False
+            fit = fit_points(
+                design, labels, card.ridge(rules), fit.points - fit.points[usual], free
+            )
         free = needed_points(fit, least_point)
         fit = fit_points(design, labels, card.ridge(rules), fit.points, free)
     return rules, fit.points, labels

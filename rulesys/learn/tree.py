@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from rulesys.learn import tree_growth
+from rulesys.learn import tree_pruning
 from rulesys.learn.base import RuleClassifier
-from rulesys.learn.findings import all_of
+from rulesys.learn.findings import all_of, caveat
 from rulesys.learn.naming import readable
 from rulesys.learn.training import Learned, Training
 from rulesys.learn.tree_growth import PRIOR_WEIGHT, Grower, Node
@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PRUNINGS = {
-    "likelihood": tree_growth.prune_by_likelihood,
-    "error": tree_growth.prune_by_error,
-    "pessimistic": tree_growth.prune_pessimistically,
+    "likelihood": tree_pruning.prune_by_likelihood,
+    "error": tree_pruning.prune_by_error,
+    "pessimistic": tree_pruning.prune_pessimistically,
     "none": lambda root: None,
 }
 _GUIDE = (
@@ -56,7 +56,8 @@ class IFTreeClassifier(RuleClassifier):
         of the rows.
     pruning
         `likelihood`, `error` (C4.5's), `pessimistic` or `none`. The two that count errors cut a
-        tree on unbalanced classes down to its root.
+        tree on unbalanced classes down to its root. `likelihood` also merges branches that say
+        much the same, and may split on whether a value is unknown.
 
     The other parameters are `RuleClassifier`'s. After `fit`, `importance_` gives each variable's
     share of the information in the splits, and `feature_importances_` the same by column.
@@ -124,7 +125,7 @@ class IFTreeClassifier(RuleClassifier):
             variables,
             replace(training.output, method="vote"),
             f"an intuitionistic fuzzy tree of {len(rules)} {'leaves' if root.children else 'leaf'}",
-            Using("product", "probabilistic"),
+            Using("product"),
             _GUIDE + (f" Shares of the information in the splits: {ranked}." if ranked else ""),
         )
 
@@ -189,5 +190,6 @@ def _rule(training: Training, number: int, leaf: Node) -> Rule:
         f"leaf_{number}",
         all_of(clauses) if clauses else Always(),
         tuple(NamedConclusion(output.name, output.categories[at], pair=pairs[at]) for at in order),
+        because=caveat(leaf.path),
         evidence=Evidence(round(leaf.weight), round(float(leaf.counts[order[0]]))),
     )

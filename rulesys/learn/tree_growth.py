@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesys.learn.findings import Ends, InTerm, OneOf
+from rulesys.learn.findings import Ends, InTerm, OneOf, Unmeasured
 from rulesys.learn.training import Training
 from rulesys.learn.tree_measures import entropy, gain, mass_entropy, vagueness
 from rulesys.model import Variable
@@ -19,7 +19,13 @@ from rulesys.model import Variable
 PRIOR_WEIGHT = 10.0
 """A node's shares count its parent's shares as this many more patients."""
 
-Branch = InTerm | OneOf
+_MOST_BRANCHES = 6
+_KEPT = 0.85
+"""The share of a split's gain that must survive the merging of its branches."""
+_TELLING_ABSENCE = 16.0
+"""Bits. Whether a value was recorded is split on only where chance is out of the question."""
+
+Branch = InTerm | OneOf | Unmeasured
 
 
 @dataclass(eq=False)
@@ -91,6 +97,9 @@ class Grower:
         counts = np.bincount(target, minlength=self.training.classes).astype(float)
         root, leaves = Node((), counts, counts / counts.sum()), 1
         self._ways = [list(_ways(at, v)) for at, v in enumerate(self.training.variables)]
+        for at, variable in enumerate(self.training.variables):
+            if self.thrifty and variable.role == "input" and self.training.unknown[:, at].any():
+                self._ways[at].append([Unmeasured(at, True), Unmeasured(at, False)])
         members = {root: _Members(np.arange(len(target)), *np.ones((2, len(target))))}
         waiting = {root: self._best(root, members[root], self.max_leaves)}
         while splits := {node: split for node, split in waiting.items() if split}:
@@ -127,6 +136,11 @@ class Grower:
             for branches in (way for way in self._ways[at] if len(way) <= room):
                 ends = [branch.ends(self.training, members.rows) for branch in branches]
                 counts = np.array([(lower @ least + upper @ most) / 2 for least, most in ends])
+                if (
+                    type(branches[0]) is Unmeasured
+                    and node.weight * gain(counts) < _TELLING_ABSENCE
+                ):
+                    continue
                 vague = vagueness(ends) @ weights if self.criterion == "printed" else 0.0
                 splits.append(_Split(branches, counts, self._merit(node, counts, vague)))
         useful = [split for split in splits if np.count_nonzero(split.counts.sum(axis=1)) > 1]
@@ -139,7 +153,7 @@ class Grower:
         while len(branches) > 2:
             options = list(self._with_fewer(branches, counts, members))
             fewer, merged = max(options, key=lambda option: round(gain(option[1]), 10))
-            if gain(merged) < wanted:
+            if gain(merged) < wanted and counts.sum(axis=1).min() >= self.least_weight / 2:
                 break
             branches, counts = fewer, merged
         return _Split(branches, counts, split.merit)
@@ -150,7 +164,9 @@ class Grower:
         """Two categories as one, or one term against its negation."""
         target = self.training.target[members.rows]
         for at, branch in enumerate(branches):
-            if isinstance(branch, InTerm):
+            if not isinstance(branch, OneOf):
+                if 0 < at < len(branches) - 1:
+                    continue  # `is not medium` would lump the two extremes together
                 lower, upper = branch.opposite().ends(self.training, members.rows)
                 weights = (members.lower * lower + members.upper * upper) / 2
                 rest = np.bincount(target, weights, self.training.classes)
@@ -168,7 +184,11 @@ class Grower:
     def _merit(self, node: Node, counts: np.ndarray, vague: float) -> float:
         if self.criterion == "printed":
             return float(entropy(node.counts)) - vague / node.weight
-        return gain(counts) if self.criterion == "gain" else -mass_entropy(counts)
+        if self.criterion == "mass":
+            return -mass_entropy(counts)
+        # On noise the gain grows with the number of branches (Miller's bias of the entropy).
+        freedom = (len(counts) - 1) * (counts.shape[1] - 1)
+        return gain(counts) - self.thrifty * freedom / (2 * math.log(2) * node.weight)
 
     def _groups(
         self, at: int, rows: np.ndarray, target: np.ndarray, weights: np.ndarray, room: int
@@ -192,10 +212,6 @@ class Grower:
         return [OneOf(at, False, tuple(sorted(group))) for group in groups], counts
 
 
-_MOST_BRANCHES = 6
-_KEPT = 0.75
-
-
 def _worth(node: Node, split: _Split) -> float:
     """Bits for each leaf that it adds."""
     return round(node.weight * gain(split.counts) / (len(split.branches) - 1), 9)
@@ -214,60 +230,3 @@ def _ways(at: int, variable: Variable) -> Iterator[list[Branch]]:
         yield [InTerm(at, False, term) for term in variable.terms]
     else:
         yield from ([InTerm(at, True, term), InTerm(at, False, term)] for term in variable.terms)
-
-
-def upper_errors(weight: float, errors: float) -> float:
-    """C4.5's upper confidence limit on a leaf's errors, at CF = 0.25, as Weka computes it."""
-    if weight <= 0:
-        return 0.0
-    if errors < 1:
-        none = weight * (1 - 0.25 ** (1 / weight))
-        return none + errors * (upper_errors(weight, 1) - none) if errors else none
-    if errors + 0.5 >= weight:
-        return weight
-    z, rate = 0.6744897501960817, (errors + 0.5) / weight
-    spread = z * math.sqrt(rate * (1 - rate) / weight + z * z / (4 * weight**2))
-    return weight * (rate + z * z / (2 * weight) + spread) / (1 + z * z / weight)
-
-
-def prune_by_error(node: Node) -> None:
-    for child in node.children:
-        prune_by_error(child)
-    below = sum(upper_errors(leaf.weight, leaf.errors) for leaf in node.leaves())
-    if upper_errors(node.weight, node.errors) <= below * _scale(node) + 0.1:
-        node.children = []
-
-
-def prune_pessimistically(node: Node) -> None:
-    """Quinlan (1987): half an error for each leaf, and one standard error's grace."""
-    leaves = node.leaves()
-    below = sum(leaf.errors for leaf in leaves) * _scale(node) + len(leaves) / 2
-    grace = math.sqrt(max(below * (node.weight - below), 0) / node.weight) if node.weight else 0
-    if node.errors + 0.5 <= below + grace:
-        node.children = []
-    for child in node.children:
-        prune_pessimistically(child)
-
-
-def _scale(node: Node) -> float:
-    """With hesitation the leaves weigh more than their node, which must not count against them."""
-    return node.weight / (sum(leaf.weight for leaf in node.leaves()) or 1)
-
-
-def prune_by_likelihood(node: Node) -> float:
-    """Keeps the splits whose information pays for their leaves, and returns what is left over.
-
-    Counting errors would cut every split that sharpens a rare class's risk without making it the
-    majority.
-    """
-    surplus = sum(prune_by_likelihood(child) for child in node.children)
-    freedom = (len(node.children) - 1) * max(np.count_nonzero(node.counts) - 1, 1)
-    surplus += node.information * math.log(2) - _PRICE * freedom
-    if surplus <= 0 or not node.children:
-        node.children = []
-        return 0.0
-    return surplus
-
-
-_PRICE = 0.5
-"""Nats for each free share."""

@@ -1,23 +1,29 @@
 """The variables that learned rules may speak of, and their values in a table."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
 
+from rulesys.api import System, load
 from rulesys.engine import Engine
 from rulesys.engine.patients import Column, Patients
 from rulesys.engine.readings import State
 from rulesys.engine.settling import at_typical
 from rulesys.formats.frames import patient_reader
-from rulesys.learn.columns import Unusable, categories_of, flag_values, is_identifier
+from rulesys.learn.columns import Unusable, declared, flag_values, is_identifier
 from rulesys.learn.naming import Namer, enclosing, readable
 from rulesys.learn.selectors import Selector
 from rulesys.model import Rulebase, RulesysError, Variable
+from rulesys.model.names import header_key
 
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 
@@ -56,6 +62,16 @@ class Vocabulary:
         usable = tuple(compress(self.usable, kept))
         note = f"{type(selector).__name__} chose {', '.join(f'`{name}`' for name in usable)}."
         return replace(self, usable=usable, notes=(*self.notes, note)), kept
+
+
+def load_terms(terms: System | str | os.PathLike[str] | None) -> System | None:
+    """A rulebase as `load` finds it, or the vocabulary that is shipped with a data set."""
+    if terms is None or isinstance(terms, System):
+        return terms
+    if terms == "hepatitis" and not Path(terms).is_file():
+        shipped = files("rulesys.formats") / "data" / "hepatitis.rules"
+        return System(shipped.read_text(encoding="utf-8"), "hepatitis")
+    return load(terms)
 
 
 def read_columns(rulebase: Rulebase, headers: Mapping[str, str], table: pd.DataFrame) -> Patients:
@@ -98,17 +114,17 @@ def _matrices(
 
 
 def describe(
-    table: pd.DataFrame, expert: Rulebase | None, taken: Iterable[str] = ()
+    table: pd.DataFrame, expert: Rulebase | None, taken: Collection[str] = ()
 ) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
     """The vocabulary of a table with distinct text headers, and the table's `matrices`."""
     notes: list[str] = []
     if expert is None:
-        declared, headers = _own_inputs(table, taken, notes)
+        offered, headers = _own_inputs(table, taken, notes)
     else:
-        declared, headers = _expert_variables(table, expert, notes)
-    patients = read_columns(Rulebase(tuple(declared)), headers, table)
+        offered, headers = _expert_variables(table, expert, notes)
+    patients = read_columns(Rulebase(tuple(offered)), headers, table)
     columns, variables, usable = dict(patients.columns), [], []
-    for variable in declared:
+    for variable in offered:
         if variable.role == "input":
             header, column = headers[variable.name], columns[variable.name]
             try:
@@ -123,6 +139,10 @@ def describe(
                 assert column.problem is not None
                 problem = column.problems[column.problem.max()]
                 notes.append(f"In {faulty:,} of the rows `{header}` {problem}: taken as unknown.")
+            if vague := np.count_nonzero(column.states == State.INTERVAL):
+                notes.append(
+                    f"In {vague:,} of the rows `{header}` is censored: taken at its limit."
+                )
         variables.append(variable)
     rulebase = _computable(variables)
     usable += [name for name, v in rulebase.variables.items() if _is_measure(v, rulebase)]
@@ -135,19 +155,21 @@ def describe(
 
 
 def _own_inputs(
-    table: pd.DataFrame, taken: Iterable[str], notes: list[str]
+    table: pd.DataFrame, taken: Collection[str], notes: list[str]
 ) -> tuple[list[Variable], dict[str, str]]:
     namer, inputs, headers = Namer("column", taken), [], {}
+    alike = Counter(header_key(text) for text in (*table.columns, *taken))
     # Headers that are names already go first, so that no made-up name takes their place.
     for header in sorted(table.columns, key=lambda h: (not h.isidentifier(), h.casefold(), h)):
         try:
-            values = categories_of(table[header])
+            variable = declared(header, table[header])
         except Unusable as reason:
             notes.append(f"Left out `{header}`: {reason}.")
             continue
         name = namer(header)
         headers[name] = header
-        inputs.append(Variable("input", name, values=values, columns=(header,) * (name != header)))
+        plain = name == header and alike[header_key(header)] == 1
+        inputs.append(replace(variable, name=name, columns=() if plain else (header,)))
     return inputs, headers
 
 
@@ -162,8 +184,8 @@ def _expert_variables(
     if spare := sorted(set(table.columns) - set(headers.values())):
         listed = ", ".join(f"`{header}`" for header in spare)
         notes.append(f"Left out {listed}: the given terms have no such input.")
-    declared = [v for v in expert.variables.values() if v.role == "let" or v.name in headers]
-    return list(_computable(declared).variables.values()), headers
+    offered = [v for v in expert.variables.values() if v.role == "let" or v.name in headers]
+    return list(_computable(offered).variables.values()), headers
 
 
 def _computable(variables: list[Variable]) -> Rulebase:

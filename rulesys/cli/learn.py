@@ -1,0 +1,245 @@
+"""`rulesys learn`."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rulesys.api import System, load
+from rulesys.cli.common import AsJson, Data, harmless, note, say, say_json
+from rulesys.cli.table_options import Columns, Units, pairs
+from rulesys.model import RulesysError
+from rulesys.model.names import suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_METHODS = {
+    "scorecard": ("ScorecardClassifier", {}),
+    "iftree": ("IFTreeClassifier", {}),
+    "anfis": ("AnfisClassifier", {}),
+    "anfis-pso": ("AnfisClassifier", {"optimizer": "pso"}),
+}
+_OWN_OPTIONS = ("terms", "selector", "cv", "random_state")
+_SECONDS_BETWEEN_LINES = 3
+
+
+def _option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, **limits)
+
+
+def learn(
+    data: Data,
+    target: Annotated[str, _option("COL", "A column, or a condition such as 'drinks > 5'.")],
+    out: Annotated[Path | None, _option("OUT.rules", "Save the rules here.", "-o", "--out")] = None,
+    method: Annotated[
+        str | None, _option("M", "scorecard (the default), iftree, anfis or anfis-pso.")
+    ] = None,
+    terms: Annotated[
+        str | None, _option("RULES", "Use this rulebase's inputs, derived values and terms.")
+    ] = None,
+    max_rules: Annotated[int | None, _option("N", "The most rules to write.", min=1)] = None,
+    sensitivity: Annotated[
+        float | None, _option("S", "Write the cutoff that finds this share, such as 0.9.")
+    ] = None,
+    positive: Annotated[
+        str | None, _option("CLASS", "The class to find: by default yes, 1 or the rarest.")
+    ] = None,
+    drop: Annotated[list[str] | None, _option("COL", "Leave out a column; may repeat.")] = None,
+    select: Annotated[
+        str | None, _option("M", "First choose features, by a method of `rulesys select`.")
+    ] = None,
+    keep: Annotated[int | None, _option("N", "The most features to select.", min=1)] = None,
+    settings: Annotated[
+        list[str] | None, _option("NAME=VALUE", "A learner's own option: max_depth=3.", "--set")
+    ] = None,
+    folds: Annotated[int, _option("N", "For cross-validation; 0 for none.", min=0, max=100)] = 5,
+    seed: Annotated[int, _option("N", "For the random steps.", min=0, max=2**31 - 1)] = 0,
+    picture: Annotated[Path | None, _option("OUT.png", "iftree: draw the tree here.")] = None,
+    unit: Units = None,
+    column: Columns = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a file that was authored or reviewed.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Learn readable rules from a table, and cross-validate them."""
+    from rulesys.analysis.targets import split_target
+    from rulesys.cli.study_views import aligned_rows
+    from rulesys.formats.tables import read_table
+    from rulesys.learn.selectors import make_selector
+    from rulesys.learn.vocabulary import load_terms
+
+    if sensitivity is not None and not 0 < sensitivity <= 1:
+        raise RulesysError("--sensitivity must be above 0 and at most 1, such as 0.9")
+    if folds == 1 or (sensitivity and not folds):
+        raise RulesysError("--folds must be 2 or more, or 0 for none without --sensitivity")
+    if keep and not select:
+        raise RulesysError("--keep goes with --select")
+    _require_writable(out, (".rules",), [data, terms], force)
+    _require_writable(picture, (".png", ".svg", ".pdf"), [data], force=True)
+    if terms is None and data == "hepatitis" and not Path(data).is_file():
+        terms = "hepatitis"
+    expert, table = load_terms(terms), read_table(data)
+    try:
+        split = split_target(table, target, drop or ())
+        is_number = split.is_quantity and method not in ("scorecard", "iftree")
+        labels = split.labels if is_number else split.require_classes().labels
+        inputs = _bound(expert, split.inputs, pairs("--unit", unit), pairs("--column", column))
+    except RulesysError as error:
+        raise RulesysError(f"{data}: {error}") from None
+    method = method or ("anfis" if is_number else "scorecard")
+    if picture and method != "iftree":
+        raise RulesysError("--picture draws a tree, so it needs --method iftree")
+    given = {"max_rules": max_rules, "sensitivity": sensitivity, "positive": positive}
+    learner = _learner(method, is_number, given, settings or [])
+    selector = make_selector(select.lower(), keep, seed) if select else None
+    learner.set_params(terms=expert, selector=selector, cv=folds or None, random_state=seed)
+    try:
+        with _progress() as progress:
+            y = labels.astype(float) if is_number else labels
+            source = "standard input" if data == "-" else Path(data).name
+            learner.fit(inputs, y, source=source, progress=progress)
+    except RulesysError as error:
+        raise RulesysError(f"{data}: {error}") from None
+
+    notes, validation, system = list(learner.notes_), learner.validation_, learner.rulebase_
+    if split.unlabelled:
+        notes.insert(0, f"Left out {split.unlabelled:,} of the rows for having no target.")
+    if out:
+        system.save(out)
+    if picture:
+        learner.plot(picture)
+    if as_json:
+        say_json(_summary(learner, method, len(inputs), notes))
+    else:
+        say(system.text.rstrip("\n"))
+        if validation:
+            # As comments, so that all that is printed is a rulebase.
+            title = f"{validation.folds}-fold cross-validation, mean ± SD"
+            say("\n# ".join(["", title, *aligned_rows(validation.table())]))
+    for remark in notes:
+        note(f"note: {remark}")
+    if out:
+        note(f"saved {out}")
+
+
+def _learner(method: str, is_number: bool, given: dict[str, Any], settings: list[str]) -> Any:
+    import yaml
+    from sklearn.utils._param_validation import InvalidParameterError
+
+    from rulesys import learn as learners
+
+    if method not in _METHODS:
+        raise RulesysError(f"there is no method `{method}`; {suggestion(method, _METHODS)}")
+    name, fixed = _METHODS[method]
+    learner = getattr(learners, "AnfisRegressor" if is_number else name)(**fixed)
+    known = [key for key in learner.get_params() if key not in _OWN_OPTIONS]
+    options = {key: value for key, value in given.items() if value is not None}
+    if misplaced := [key for key in options if key not in known]:
+        raise RulesysError(f"--{misplaced[0]} is for classes, but the target is a number")
+    for setting in settings:
+        key, _, text = (part.strip() for part in setting.partition("="))
+        if (key := key.replace("-", "_")) not in known:
+            raise RulesysError(f"{method} has no option `{key}`; {suggestion(key, known)}")
+        try:
+            options[key] = None if text == "None" else yaml.safe_load(text)
+        except yaml.YAMLError:
+            options[key] = text
+    try:
+        learner.set_params(**options)._validate_params()
+    except InvalidParameterError as error:
+        raise RulesysError(f"--set: {error}") from None
+    return learner
+
+
+def _bound(
+    expert: System | None, table: "pd.DataFrame", units: dict[str, str], columns: dict[str, str]
+) -> "pd.DataFrame":
+    """With headers that say what --unit and --column said."""
+    if not (units or columns):
+        return table
+    if expert is None:
+        raise RulesysError("--unit and --column go with --terms")
+    headers = list(table.columns)
+    sources = expert.engine.binder.sources(table.columns, True, units, columns)
+    for position, header in enumerate(headers):
+        if expert.engine.binder.input_of(header) in sources:
+            headers[position] = f"{header} (unused)"
+    for name, (position, stated) in sources.items():
+        headers[position] = f"{name} ({stated.name})" if stated else name
+    return table.set_axis(headers, axis=1)
+
+
+def _require_writable(
+    path: Path | None, endings: tuple[str, ...], inputs: list[str | None], force: bool
+) -> None:
+    """Asked before the fit, which may be long."""
+    from rulesys.learn.provenance import origin_of
+
+    if path is None:
+        return
+    if path.exists() and any(p and Path(p).is_file() and path.samefile(p) for p in inputs):
+        raise RulesysError(f"{path}: this is an input; write to another file")
+    if path.suffix.lower() not in endings:
+        raise RulesysError(f"{path}: the name must end in {' or '.join(endings)}")
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise RulesysError(f"{path}: cannot write it: it needs to be a file in a writable folder")
+    if force or not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        old = load(path).model
+        disposable = origin_of(old) and not (old.examples or any(r.reviews for r in old.rules))
+    except RulesysError:
+        disposable = False
+    if not disposable:
+        raise RulesysError(
+            f"{path}: it holds rules, tests or reviews that someone wrote; "
+            "write to another file, or replace it with --force"
+        )
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal; in a log, a line every few seconds."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("learning") as status:
+            yield lambda words: status.update(Text(harmless(words)))
+        return
+    last = time.monotonic()
+
+    def log(words: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            note(words)
+
+    yield log
+
+
+def _summary(learner: Any, method: str, rows: int, notes: list[str]) -> dict[str, Any]:
+    from rulesys.model.conditions import clauses
+
+    model, validation = learner.rulebase_.model, learner.validation_
+    return {
+        "method": method,
+        "rows": rows,
+        "seed": learner.random_state,
+        "output": model.outputs[0].name,
+        "inputs": [variable.name for variable in model.inputs],
+        "rules": len(model.rules),
+        "conditions": sum(len(list(clauses(rule.condition))) for rule in model.rules),
+        "cutoff": dict(model.outputs[0].cutoffs) or None,
+        "importance": getattr(learner, "importance_", None),
+        "cross_validation": validation.to_dict() if validation else None,
+        "notes": notes,
+        "text": learner.rulebase_.text,
+    }
