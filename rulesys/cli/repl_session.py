@@ -176,18 +176,16 @@ class Session:
         return views.patient(self.desk.result)
 
     def do_row(self, rest: str) -> views.Lines:
+        from rulesys.formats.frames import aligned
         from rulesys.formats.tables import read_table
 
         data, number = _words(rest, "row DATA N")
-        binder, table = self.desk.system.engine.binder, read_table(data)
+        engine, table = self.desk.system.engine, read_table(data)
         if not (number.isascii() and number.isdigit() and 1 <= float(number) <= len(table)):
-            raise RulesysError(
-                f"{data}: its patients are rows 1 to {len(table)}, not `{number[:20]}`"
-            )
-        positions = binder.columns(table.columns, partial=True)
-        return self._start_patient(
-            {n: str(table.iat[int(number) - 1, at]) for n, at in positions.items()}
-        )
+            message = f"its patients are rows 1 to {len(table)}, not `{number[:20]}`"
+            raise RulesysError(f"{data}: {message}")
+        row = aligned(engine, table).iloc[int(number) - 1].dropna()
+        return self._start_patient({n: str(row[n]) for n in engine.readers if n in row.index})
 
     def do_open(self, rest: str) -> views.Lines:
         from rulesys.formats.patients import read_patient

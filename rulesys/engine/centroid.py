@@ -1,7 +1,8 @@
-"""The exact centroid of straight-sided terms under `min` and `max`, with no sort in any row.
+"""Centroids that the kernel can work out, with no sort in any row.
 
-Cut the range at every corner and crossing. On each piece the terms are lines in a fixed order
-l1 ≥ l2 ≥ …, and with H_i the greatest of the first i heights,
+For straight-sided terms under `min` and `max` it is exact. Cut the range at every corner and
+crossing. On each piece the terms are lines in a fixed order l1 ≥ l2 ≥ …, and with H_i the greatest
+of the first i heights,
 
     max_i min(h_i, l_i) = Σ_i [min(H_i, l_i) − min(H_(i−1), l_i)].
 
@@ -11,21 +12,24 @@ w²(h/2 − Δt²/2 + Δt³/6). Both have the form that the kernel's CLIPPED add
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from rulesys.engine import kernel
-from rulesys.engine.profiles import Profile, shared_knots
+from rulesys.engine.profiles import Profile, even_knots, gauss_points, shared_knots
 from rulesys.engine.tape import Value
+from rulesys.model.operators import AGGREGATION
 
 NEGLIGIBLE = 1e-290
 """A set with less area than this, per unit of range, has too few digits left to have a centre."""
+_MOST_PRODUCTS = 12_000
 
 
 def exact_centroid(profiles: Sequence[Profile], heights: Sequence[Value]) -> Value:
     """NaN in a row where the set is empty."""
     tape = heights[0].tape
-    low, high = profiles[0].low, profiles[0].high
+    low = profiles[0].low
     y = shared_knots(profiles, 1)
     ends = np.array([profile(y) for profile in profiles])
     area = moment = tape.zero
@@ -49,4 +53,36 @@ def exact_centroid(profiles: Sequence[Profile], heights: Sequence[Value]) -> Val
                 if cut is not tape.zero:
                     area = tape.record(kernel.CLIPPED, (cut, area), (*side, *sign * of_area))
                     moment = tape.record(kernel.CLIPPED, (cut, moment), (*side, *sign * of_moment))
-    return tape.select(area > NEGLIGIBLE * (high - low), low + moment / area, np.nan)
+    return _balance(area, moment, profiles[0])
+
+
+def scaled_centroid(
+    layers: Sequence[Profile], heights: Sequence[Value], aggregation: str
+) -> Value | None:
+    """Under `product` implication, which leaves each term's corners where they are, so that one
+    quadrature suits every row. None if that would take too many instructions."""
+    tape, low = heights[0].tape, layers[0].low
+    knots = even_knots(layers, 1024 if aggregation == "sum" else 48)
+    y, weights = np.concatenate(gauss_points(knots)), np.tile(np.diff(knots) / 2, 2)
+    degrees = np.array([layer(y) for layer in layers])
+    if aggregation == "sum":
+        parts, areas, moments = list(heights), degrees @ weights, degrees @ (weights * (y - low))
+    elif np.count_nonzero(degrees) > _MOST_PRODUCTS:
+        return None
+    else:
+        parts, areas, moments = [], weights, weights * (y - low)
+        for column in degrees.T.tolist():
+            scaled = [
+                height * degree for height, degree in zip(heights, column, strict=True) if degree
+            ]
+            aggregate = AGGREGATION[aggregation]
+            parts.append(
+                reduce(aggregate, scaled) if scaled and aggregation != "max" else tape.any(scaled)
+            )
+    area, moment = (tape.dot(zip(parts, map(tape.value, k), strict=True)) for k in (areas, moments))
+    return _balance(area, moment, layers[0])
+
+
+def _balance(area: Value, moment: Value, over: Profile) -> Value:
+    filled = area > NEGLIGIBLE * (over.high - over.low)
+    return area.tape.select(filled, over.low + moment / area, np.nan)

@@ -62,6 +62,22 @@ def find_cuts(rulebase: Rulebase, rules: Iterable[model.Rule]) -> dict[str, Cuts
     return cuts
 
 
+def read_continuously(rulebase: Rulebase, names: Iterable[str]) -> set[str]:
+    """The numbers that these derived values read through a slope or in arithmetic."""
+    found: set[str] = set()
+    for name in names:
+        rules = rulebase.active_rules(name).values()
+        found.update(read for read, cuts in find_cuts(rulebase, rules).items() if cuts.fuzzy)
+        expressions = [rulebase.variables[name].expression]
+        for rule in rules:
+            expressions += [c.expression for c in rule.conclusions if c.output == name]
+            for clause in clauses(rule.condition):
+                if isinstance(clause, model.Comparison) and not _threshold(clause, rulebase):
+                    expressions += [clause.left, clause.right]
+        found.update(read for e in expressions if e for read in expression_reads(e))
+    return {name for name in found if not rulebase.variables[name].values}
+
+
 def category_cuts(variable: Variable) -> Cuts:
     return Cuts({float(code) for code in range(len(variable.values) - 1)})
 

@@ -11,11 +11,10 @@ from functools import reduce
 import numpy as np
 
 from rulesys.engine.centroid import NEGLIGIBLE
-from rulesys.engine.profiles import Profile, shared_knots
+from rulesys.engine.profiles import GAUSS, Profile, even_knots, gauss_points
 from rulesys.model import Using
 from rulesys.model.operators import AGGREGATION, AND
 
-_GAUSS = 0.5 - 0.5 / np.sqrt(3)
 _CELLS_AT_ONCE = 1 << 15
 _TAIL = np.exp(-np.array([0.7, 1.5, 2.5, 4.0, 6.0, 10.0]))
 """Levels below a clip height, which follow a curve down from a plateau far out on its tail."""
@@ -33,16 +32,13 @@ class Defuzzifier:
         self._low, self._high = layers[0].low, layers[0].high
         clipped = using.implication == "min" and using.aggregation in ("max", "sum")
         self._straight = clipped and all(profile.straight for profile in layers)
-        steps = 1 if self._straight else 12 if clipped else 64
-        even = np.linspace(self._low, self._high, 2 if self._straight else 4 * steps)
-        self._knots = np.union1d(shared_knots(self._profiles, steps), even)
+        self._knots = even_knots(layers, 1 if self._straight else 16 if clipped else 64)
 
         coarse = [profile.knots(8) for profile in self._profiles]
         self._edges = np.unique(np.concatenate([*coarse, np.linspace(self._low, self._high, 129)]))
         at_edges = np.array([profile(self._edges) for profile in layers])
         self._floors = np.minimum(at_edges[:, :-1], at_edges[:, 1:])
         self._ceilings = np.maximum(at_edges[:, :-1], at_edges[:, 1:])
-        self._centres = np.array([profile.centre_of_symmetry() for profile in layers])
 
     def _set(self, heights: np.ndarray, degrees: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         implied = (self._imply(h[:, None], d) for h, d in zip(heights, degrees, strict=True))
@@ -74,7 +70,7 @@ class Defuzzifier:
         if self._method.endswith("maxima") and not self._by_max and not self._straight:
             y = self._zoomed(heights, self._zoomed(heights, y))
         width = np.diff(y, axis=1)
-        near, far = y[:, :-1] + _GAUSS * width, y[:, 1:] - _GAUSS * width
+        near, far = gauss_points(y)
         a, b = self._set_at(heights, near), self._set_at(heights, far)
         if self._method.endswith("maxima"):
             return self._of_maxima(y, self._set_at(heights, y), np.minimum(a, b))
@@ -132,11 +128,6 @@ class Defuzzifier:
             above = self._set(greatest[:, some], self._ceilings)
             bounds[0, some] = self._least(self._edges, below, above)
             bounds[1, some] = -self._least(-self._edges[::-1], below[:, ::-1], above[:, ::-1])
-        if self._method in ("centroid", "bisector", "mean_of_maxima"):
-            # However high they are, sets that are symmetric about one point balance on it.
-            centres = np.where(greatest > 0, self._centres[:, None], np.inf).min(axis=0)
-            agree = ((greatest <= 0) | (self._centres[:, None] == centres)).all(axis=0)
-            bounds[:, agree] = centres[agree]
         return list(bounds)
 
     def _least(self, edges: np.ndarray, below: np.ndarray, above: np.ndarray) -> np.ndarray:
@@ -173,7 +164,7 @@ def _reaching(
     )
     part = np.clip(1 - (through - wanted) / own, 0, 1)
     # Scaled to mean 1 on the unit interval, the set is the line `first + tilt × u`.
-    tilt = np.clip((far - near) / ((near + far) / 2) / (1 - 2 * _GAUSS), -2, 2)
+    tilt = np.clip((far - near) / ((near + far) / 2) / (1 - 2 * GAUSS), -2, 2)
     first = 1 - tilt / 2
     root = first + np.sqrt(np.maximum(first * first + 2 * tilt * part, 0))
     return (start + (end - start) * np.where(root > 0, 2 * part / root, 0))[:, 0]

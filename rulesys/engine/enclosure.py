@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesys.engine.cuts import Cuts, category_cuts, cell_start, find_cuts
+from rulesys.engine.cuts import Cuts, category_cuts, cell_start, find_cuts, read_continuously
 from rulesys.engine.influence import influences
 from rulesys.engine.lowering import Lowering
 from rulesys.engine.program import Program
@@ -52,6 +52,11 @@ class Enclosure:
         upstream.sort(key=lambda variable: position[variable.name])
         self.inputs = [variable for variable in upstream if variable.role == "input"]
         self.axes = [] if verdict.exact else [a for v in upstream for a in _axes(v, cuts)]
+        continuous = read_continuously(rulebase, names)
+        self.continuous = np.array([variable.name in continuous for variable in self.inputs], bool)
+        """Which inputs meet more than categories and constant thresholds."""
+        self.probes = {variable.name: _probes(variable, cuts) for variable in self.inputs}
+        """For each input, three values that the rules are likely to treat differently."""
 
         value = verdict.value
         if (output := rulebase.variables[target]).values:
@@ -102,3 +107,19 @@ def _axes(variable: Variable, cuts: dict[str, Cuts]) -> list[Axis]:
             starts = [-np.inf, *(cell_start(cut, variable) for cut in ends)]
             axes.append(Axis(variable, np.array([*ends, np.inf]), np.array(starts), crisp))
     return axes
+
+
+def _probes(variable: Variable, cuts: dict[str, Cuts]) -> list[float]:
+    own = cuts.get(variable.name, Cuts())
+    low, high = variable.domain if variable.values or variable.range else (1.0, 100.0)
+    if variable.values:
+        return [low, high, low]
+    if own.fuzzy and not own.crisp:
+        return [sorted(own.fuzzy)[quarter * len(own.fuzzy) // 4] for quarter in (1, 3, 2)]
+    # Laboratory ranges span orders of magnitude, and usual values lie near the geometric middle.
+    middle = (low * high) ** 0.5 if low > 0 else (low + high) / 2
+    return [
+        min(own.crisp, default=low),
+        cell_start(max(own.crisp), variable) if own.crisp else high,
+        middle,
+    ]

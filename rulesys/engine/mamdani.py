@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 
+import numpy as np
+
 from rulesys.engine.averages import weighted_average
-from rulesys.engine.centroid import exact_centroid
+from rulesys.engine.centroid import exact_centroid, scaled_centroid
+from rulesys.engine.clipped_tables import MOST_TERMS, ClippedTables
 from rulesys.engine.defuzzifier import Defuzzifier
 from rulesys.engine.firing import Firing
 from rulesys.engine.profiles import Profile
-from rulesys.engine.spans import Degree, Span, combine, total
+from rulesys.engine.spans import Degree, Span, combine, hull, total
 from rulesys.engine.tape import Value
 from rulesys.engine.truth import Truth
 from rulesys.engine.verdict import Verdict
@@ -49,12 +52,24 @@ def defuzzified(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -
                 heights.append(Span(*map(merge, zip(*spans, strict=True))))
 
     general = cache(lambda: Defuzzifier(layers, method, using))
-    clipped = (method, using.implication, using.aggregation) == ("centroid", "min", "max")
+    tables = cache(lambda: ClippedTables(layers, using.aggregation == "max"))
+    balanced = method in ("centroid", "bisector", "mean_of_maxima")
+    centre_of = {p: p.centre_of_symmetry() if balanced else np.nan for p in by_profile}
+    centres = [centre_of[layer] for layer in layers]
 
     def at(heights: Sequence[Value]) -> Value:
-        if clipped and all(profile.straight for profile in layers):
-            return exact_centroid(layers, heights)
-        return tape.call(general().value, heights, 1)[0]
+        value = None
+        if method == "centroid" and using.implication == "product":
+            value = scaled_centroid(layers, heights, using.aggregation)
+        elif method == "centroid" and using.implication == "min":
+            if using.aggregation == "max" and all(layer.straight for layer in layers):
+                return exact_centroid(layers, heights)
+            if using.aggregation in ("max", "sum") and len(by_profile) <= MOST_TERMS:
+                (value,) = tape.call(tables().value, heights, 1)
+        if value is None:
+            (value,) = tape.call(general().value, heights, 1)
+        settled, centre = _symmetry(centres, heights)
+        return tape.select(tape.all([settled, tape.equal(value, value)]), centre, value)
 
     def over(heights: list[Span]) -> tuple[Span, Span]:
         """The value's span, and from whether the set must have some area to whether it can."""
@@ -63,6 +78,8 @@ def defuzzified(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -
         if least == greatest:
             return Span.at(value), Span.at(tape.equal(value, value))
         enclosure = Span(*tape.call(general().enclose, least + greatest, 2))
+        settled, centre = _symmetry(centres, greatest)
+        enclosure = enclosure.unless(settled, centre, centre)
         uncertain = tape.any(height.open for height in heights)
         fires = Span(at(least), value).rising(lambda v: tape.equal(v, v))
         return Span.at(value).unless(uncertain, *enclosure), fires
@@ -70,6 +87,22 @@ def defuzzified(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -
     value, fires = over(strengths)
     bounds = value if extents == strengths else over(extents)[0]
     return Verdict(value, fires.high, 1.0 - fires.low, tape.zero, [bounds], tape.zero, tape.zero)
+
+
+def _symmetry(centres: Sequence[float], heights: Sequence[Value]) -> tuple[Value, Value]:
+    """Whether all the sets that fire are symmetric about one point, and that point.
+
+    They then balance on it exactly, however high they are.
+    """
+    tape = heights[0].tape
+    spans = (
+        Span(*map(tape.value, (-np.inf, np.inf) if np.isnan(centre) else (centre, centre))).only_if(
+            height
+        )
+        for centre, height in zip(centres, heights, strict=True)
+    )
+    low, high = hull(tape, spans)
+    return tape.equal(low, high), low
 
 
 def _of_singletons(truth: Truth, by_profile: dict[Profile, list[Degree]], using: Using) -> Verdict:

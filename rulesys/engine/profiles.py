@@ -9,6 +9,8 @@ import numpy as np
 from rulesys.model import Shape, Term
 from rulesys.model.operators import HEDGES
 
+GAUSS = 0.5 - 0.5 / np.sqrt(3)
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -86,3 +88,15 @@ def shared_knots(profiles: Sequence[Profile], steps: int) -> np.ndarray:
         at = np.flatnonzero(np.sign(gap[:-1]) * np.sign(gap[1:]) < 0)
         found.append(y[at] + (y[at + 1] - y[at]) * gap[at] / (gap[at] - gap[at + 1]))
     return np.unique(np.concatenate(found))
+
+
+def even_knots(profiles: Sequence[Profile], steps: int) -> np.ndarray:
+    """`shared_knots`, with no long stretch of the range left without one."""
+    even = np.linspace(profiles[0].low, profiles[0].high, 2 * steps)
+    return np.union1d(shared_knots(list(dict.fromkeys(profiles)), steps), even)
+
+
+def gauss_points(knots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two Gauss-Legendre points between each pair of knots. Each weighs half the width."""
+    inset = GAUSS * np.diff(knots)
+    return knots[..., :-1] + inset, knots[..., 1:] - inset

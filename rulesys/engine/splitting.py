@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesys.engine.enclosure import VALUE_HIGH, VALUE_LOW, Enclosed, Enclosure
+from rulesys.engine.enclosure import MAY_IDLE, VALUE_HIGH, VALUE_LOW, Enclosed, Enclosure
 
 EXACT_BOXES = 4096
-"""How many boxes one patient may have for one output, at inputs' categories and thresholds."""
+"""How many boxes one patient may have for one output, if splitting can end in exact bounds."""
 PROVING_BOXES = 96
-"""The same at slopes and derived values, where splitting need never end, while `ok` is open."""
+"""If an unknown meets a slope or arithmetic, where splitting need never end."""
 NARROWING_BOXES = 16
 """The same once two completions are known to differ, so that only the bounds are left to gain."""
 _WIDEST_SPLIT = 8
@@ -32,7 +32,9 @@ def tighten(enclosure: Enclosure, boxes: np.ndarray, whole: Enclosed) -> np.ndar
     """The measures of each patient's box, given those that it has unsplit."""
     if not (whole.axis >= 0).any():
         return whole.measures
-    search = _Search(enclosure, whole.measures.shape)
+    exact = ~whole.influence[enclosure.continuous].any(axis=0)
+    search = _Search(enclosure, exact, whole.measures.shape)
+    search.probe(enclosure, boxes, np.flatnonzero((whole.axis >= 0) & ~exact))
     waiting = search.advance(_Frontier(np.arange(boxes.shape[1]), boxes), whole)
     while waiting:
         frontier = waiting.pop()
@@ -42,13 +44,24 @@ def tighten(enclosure: Enclosure, boxes: np.ndarray, whole: Enclosed) -> np.ndar
 
 
 class _Search:
-    def __init__(self, enclosure: Enclosure, shape: tuple[int, ...]) -> None:
+    def __init__(self, enclosure: Enclosure, exact: np.ndarray, shape: tuple[int, ...]) -> None:
         self._axes = enclosure.axes
         self._slot = {key: slot for slot, key in enumerate(enclosure.program.inputs)}
-        self._exact = np.array([a.crisp and a.variable.role == "input" for a in self._axes])
-        self._made = np.zeros((2, shape[1]))
-        """For each patient: the boxes made on other axes, and on exact ones."""
+        self._exact, self._made = exact, np.zeros(len(exact))
         self.hull = np.full(shape, np.inf)
+
+    def probe(self, enclosure: Enclosure, boxes: np.ndarray, patients: np.ndarray) -> None:
+        """Starts the hull from three completions. If they differ, there is no `ok` to prove."""
+        if not len(patients):
+            return
+        points = boxes.take(np.repeat(patients, 3), axis=1)
+        for name, probes in enclosure.probes.items():
+            ends = [self._slot[key] for key in (("low", name), ("high", name)) if key in self._slot]
+            if len(ends) == 2:
+                points[ends] = np.clip(np.tile(probes, len(patients)), *points[ends])
+        enclosed = enclosure.run(points)
+        measures = np.where(enclosed.axis < 0, enclosed.measures, np.inf)
+        self.hull[:, patients] = np.minimum.reduce([measures[:, nth::3] for nth in range(3)])
 
     def _absorb(self, patient: np.ndarray, measures: np.ndarray, boxes: np.ndarray) -> None:
         if len(boxes):
@@ -73,7 +86,7 @@ class _Search:
             low, high = np.searchsorted(self._axes[index].ends, enclosed.span[:, live[own]])
             first[own], cells[own] = low, high - low + 1
         children = np.minimum(cells, _WIDEST_SPLIT)
-        affordable = self._afford(patient[live], self._exact[axis], children)
+        affordable = self._afford(patient[live], children)
         self._absorb(patient, measures, live[~affordable])
         plan = np.array([live, axis, first, cells, children])[:, affordable]
 
@@ -83,14 +96,14 @@ class _Search:
         batches = np.split(plan, np.flatnonzero(np.diff(size)) + 1, axis=1)
         return [self._split(frontier, *batch) for batch in batches if batch.shape[1]]
 
-    def _afford(self, patient: np.ndarray, exact: np.ndarray, children: np.ndarray) -> np.ndarray:
-        at = exact * self._made.shape[1] + patient
-        made = self._made.reshape(-1)
-        made += np.bincount(at, children, len(made))
-        differ = self.hull[VALUE_LOW, patient] < -self.hull[VALUE_HIGH, patient]
-        return made[at] <= np.where(
-            exact, EXACT_BOXES, np.where(differ, NARROWING_BOXES, PROVING_BOXES)
+    def _afford(self, patient: np.ndarray, children: np.ndarray) -> np.ndarray:
+        self._made += np.bincount(patient, children, len(self._made))
+        low, high, idle = self.hull[VALUE_LOW], -self.hull[VALUE_HIGH], self.hull[MAY_IDLE] < 0
+        differ = (low + 1e-9 * np.minimum(np.abs(low), 1e300) < high) | (idle & (low < np.inf))
+        budget = np.where(
+            self._exact, EXACT_BOXES, np.where(differ, NARROWING_BOXES, PROVING_BOXES)
         )
+        return (self._made <= budget)[patient]
 
     def _split(
         self,
