@@ -116,8 +116,10 @@ class Cohort:
         return _reading(rulebase) == self._reading
 
     def watched(self, rulebase: Rulebase) -> tuple[str, ...]:
-        """The outputs whose changes are of interest."""
-        return (self.output,) if self.output else tuple(v.name for v in rulebase.outputs)
+        """The target's output, then all others but those that are steps on the way to it."""
+        steps = {v.name for v in rulebase.upstream(self.output)} if self.output else set()
+        others = (v.name for v in rulebase.outputs if v.name not in steps)
+        return (self.output, *others) if self.output else tuple(others)
 
     def measures(self, outcomes: Outcomes) -> dict[str, float]:
         """A patient who gets no class counts as wrong. One who gets no number is left out."""
@@ -149,10 +151,18 @@ def answers(outcomes: Outcomes) -> np.ndarray:
 class Scored:
     """One rulebase's results on a cohort: the same that `rulesys score` gives."""
 
-    def __init__(self, engine: Engine, cohort: Cohort, patients: Patients | None = None) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        cohort: Cohort,
+        patients: Patients | None = None,
+        watched: tuple[str, ...] = (),
+    ) -> None:
         self.engine, self.cohort, self.rulebase = engine, cohort, engine.rulebase
         self.patients = patients or cohort.patients
-        self.watched = cohort.watched(self.rulebase)
+        self.watched = watched or cohort.watched(self.rulebase)
+        self.featured = (cohort.output,) if cohort.output else self.watched
+        """The outputs that make up a patient's answer."""
 
     @cached_property
     def proof(self) -> Proof:
@@ -182,6 +192,10 @@ class Scored:
     def differs(self, other: "Scored", output: str) -> np.ndarray:
         mine, theirs = (scored.proof.outcomes[output].value for scored in (self, other))
         return ~np.isclose(mine, theirs, rtol=1e-9, atol=0, equal_nan=True)
+
+    def flip_counts(self, other: "Scored") -> dict[str, int]:
+        counts = {name: int(np.count_nonzero(self.differs(other, name))) for name in self.watched}
+        return {name: count for name, count in counts.items() if count}
 
     def flipped(self, other: "Scored") -> np.ndarray:
         """The patients to whom two rulebases that the cohort serves give different answers."""

@@ -35,7 +35,7 @@ def importance(scored: Scored, output: str, seed: int = 0) -> dict[str, dict[str
     found: dict[str, dict[str, float]] = {names[code]: {} for code in drawn}
     for name in engine.programs.inputs_of(output):
         swapped = Patients(own.columns | {name: scored.patients.columns[name][donors]}, len(rows))
-        after = Scored(engine, cohort, swapped).proof.outcomes[output]
+        after = Scored(engine, cohort, swapped, (output,)).proof.outcomes[output]
         if variable.values:
             falls = (outcomes.degrees[:, rows] - after.degrees)[groups[rows], np.arange(len(rows))]
         else:

@@ -96,7 +96,7 @@ class Influence(NamedTuple):
 
 def influences(scored: Scored) -> list[Influence]:
     found = []
-    for output in scored.watched:
+    for output in scored.featured:
         by_class = {
             name: sorted(((n, x) for n, x in falls.items() if x > 1e-9), key=lambda item: -item[1])
             for name, falls in importance(scored, output).items()

@@ -34,13 +34,19 @@ class RulesFile:
         self.path = system.path
         self.system = system
         """The file as last read or written, with any changes that are waiting."""
-        self.trouble = ""
         self.waiting: list[Change] = []
         """Changes to be saved once the file is usable again."""
+        self._fault = self._clashed = ""
         self._on_disk = system
         self._spare: Path | None = None
+        """The copy that holds the waiting changes."""
         self._history: list[tuple[str, str]] = []
         """For each change that can be undone, its title and the text before it."""
+
+    @property
+    def trouble(self) -> str:
+        """Why the file cannot be used, or why the last change is not in it."""
+        return "\n".join(filter(None, (self._clashed, self._fault)))
 
     @property
     def undoable(self) -> str:
@@ -55,11 +61,12 @@ class RulesFile:
                 self._history.clear()  # going back would now discard someone else's work
             self._save_waiting()
         except RulesysError as error:
-            self.trouble = str(error)
+            self._fault = str(error)
             if self.waiting:
-                self.trouble += f"\nyour changes are not in that file{self._kept()}"
+                self._spare = self._spare or self._free_name()
+                self._fault += f"\nyour changes are not in it; {_kept(self.system, self._spare)}"
             return False
-        self.system = self._on_disk
+        self.system, self._fault = self._on_disk, ""
         return True
 
     def apply(self, change: Change, seen: System | None = None) -> bool:
@@ -69,7 +76,7 @@ class RulesFile:
         """
         seen = seen or self.system
         intended = respliced(seen, change.apply(seen.model))
-        self.trouble = ""
+        self._clashed = ""
         usable = self.refresh()
         try:
             current = self.system
@@ -77,7 +84,7 @@ class RulesFile:
                 intended if current is seen else respliced(current, change.apply(current.model))
             )
         except RulesysError as error:
-            self.trouble = self._clash(change, error, intended)
+            self._note_clash(change, error, intended, self._free_name())
             return False
         if usable:
             try:
@@ -119,29 +126,30 @@ class RulesFile:
                 clashes.append((change, error))
         self._write(merged, "; ".join(change.title for change in self.waiting))
         self.waiting = []
-        self.trouble = self._clash(*clashes[0], mine) if clashes else ""
-        if self._spare and not clashes:
+        if clashes:
+            self._note_clash(*clashes[0], mine, self._spare or self._free_name())
+        elif self._spare:
             self._spare.unlink(missing_ok=True)
         self._spare = None
 
-    def _clash(self, change: Change, error: RulesysError, mine: System) -> str:
-        return (
+    def _note_clash(self, change: Change, error: RulesysError, mine: System, spare: Path) -> None:
+        self._clashed = (
             f"{self.path} was changed elsewhere, and is left as it is: {error}\n"
-            f"you {change.title} as it stood before{self._kept(mine)}"
+            f"you {change.title} as it stood before; {_kept(mine, spare)}"
         )
 
-    def _kept(self, mine: System | None = None) -> str:
-        """Writes the reviewer's version beside the file, and says where."""
+    def _free_name(self) -> Path:
         names = (f"{self.path.stem}.unsaved{f'-{n}' * (n > 1)}.rules" for n in count(1))
-        fresh = next(p for name in names if not (p := self.path.with_name(name)).exists())
-        spare = self._spare if self._spare and (self.waiting == []) == bool(mine) else fresh
-        try:
-            write_text(spare, (mine or self.system).text)
-        except RulesysError:
-            return "; no copy could be written beside the file"
-        if mine is None:
-            self._spare = spare
-        return f"; your version is kept in {spare}"
+        return next(path for path in map(self.path.with_name, names) if not path.exists())
+
+
+def _kept(mine: System, spare: Path) -> str:
+    """Writes the reviewer's version beside the file, and says where."""
+    try:
+        write_text(spare, mine.text)
+    except RulesysError:
+        return "no copy could be written beside the file"
+    return f"your version is kept in {spare}"
 
 
 def default_reviewer() -> str:

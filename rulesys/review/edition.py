@@ -29,7 +29,8 @@ class Worth:
     """What would happen without a rule; or with it, if it stands rejected."""
 
     measures: dict[str, float]
-    flips: int
+    flips: dict[str, int]
+    """How many patients would get another answer, for each output that would change."""
 
 
 class Behaviour:
@@ -61,8 +62,7 @@ class Behaviour:
         if position not in self.worths:
             other = self.scored and toggled(self.scored, position)
             if self.scored and other:
-                flips = int(np.count_nonzero(other.flipped(self.scored)))
-                self.worths[position] = Worth(other.measures, flips)
+                self.worths[position] = Worth(other.measures, other.flip_counts(self.scored))
         return self.worths.setdefault(position, None)
 
 
@@ -199,6 +199,12 @@ class Edition:
             f"The rules were learned on {origin.rows:,} rows{source}. If these patients were "
             "among them, expect worse scores on new ones."
         )
+
+    @property
+    def validation(self) -> str:
+        """What the learner found on held-out rows, as the header records it."""
+        told = (line for line in self.rulebase.header.about if "-fold cross-validation" in line)
+        return next(told, "")
 
     @cached_property
     def checkup(self) -> Checkup:

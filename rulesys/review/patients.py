@@ -25,7 +25,7 @@ class Line(NamedTuple):
     values: list[str]
 
 
-def answer_text(scored: Scored, patient: int, outputs: Sequence[str]) -> str:
+def answer_text(scored: Scored, patient: int, outputs: tuple[str, ...]) -> str:
     def one(output: Variable) -> str:
         outcomes = scored.proof.outcomes[output.name]
         value, status = outcomes.value[patient], Status(outcomes.status[patient])
@@ -35,7 +35,7 @@ def answer_text(scored: Scored, patient: int, outputs: Sequence[str]) -> str:
         return text if status == Status.OK else f"{text} ({status.name.lower()})"
 
     variables = [scored.rulebase.variables[name] for name in outputs]
-    if len(scored.watched) == 1:
+    if len(scored.featured) == 1 and outputs == scored.featured:
         return one(variables[0])
     return "; ".join(f"{spoken(output.name)}: {one(output)}" for output in variables)
 
@@ -56,9 +56,11 @@ def lines(
     """With `before`, each line has the answers that differ, as they were and as they are."""
     cohort, readers, found = scored.cohort, scored.engine.readers, []
     for patient in map(int, patients):
-        outputs, was = scored.watched, ""
+        outputs, was = scored.featured, ""
         if before:
-            outputs = tuple(name for name in outputs if scored.differs(before, name)[patient])
+            outputs = tuple(
+                name for name in scored.watched if scored.differs(before, name)[patient]
+            )
             was = answer_text(before, patient, outputs)
         cells = cohort.cells(patient) if inputs else {}
         values = [reading_text(readers[n].read(cells.get(n)), readers[n].variable) for n in inputs]

@@ -15,7 +15,7 @@ from rulesys.model import RulesysError
 from rulesys.model.conditions import condition_reads
 
 OVERLAP = 0.5
-"""Two rules are alike if this share of the patients that either covers is covered by both."""
+"""Two rules are alike if they have in common this share of their inputs, and of their patients."""
 
 
 class Footprint(NamedTuple):
@@ -29,7 +29,7 @@ class Footprint(NamedTuple):
     """Whether points for one class where it fires are as good as points for the other elsewhere."""
 
     def resembles(self, other: "Footprint") -> bool:
-        if self.columns != other.columns:
+        if len(self.columns & other.columns) < OVERLAP * len(self.columns | other.columns):
             return False
         covered = other.covered
         if not np.array_equal(self.claimed, other.claimed):

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rulesys.analysis.wording import degree_text, outcome_text
-from rulesys.language.phrases import expression_text, shape_text
+from rulesys.language.phrases import shape_text
 from rulesys.model.names import number_text, short_number
 from rulesys.review import changes, charts, patients, sentences, variable_plots
 
@@ -55,8 +55,6 @@ def environment() -> Environment:
         loader=PackageLoader("rulesys.review"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
         auto_reload=False,
     )
     made.filters |= {
@@ -64,7 +62,7 @@ def environment() -> Environment:
         "degree": degree_text,
         "exact": number_text,
         "figure": figure,
-        "formula": expression_text,
+        "formula": sentences.formula,
         "measure": lambda name: _MEASURES.get(name, name.capitalize()),
         "percent": percent,
         "shape": shape_text,
@@ -79,6 +77,7 @@ def environment() -> Environment:
         "UP": charts.UP,
         "corners": variable_plots.corners,
         "editable_text": changes.editable_text,
+        "labels": variable_plots.labels,
         "lines": patients.lines,
         "meaning": sentences.meaning,
         "outcome_text": outcome_text,
@@ -90,7 +89,7 @@ def environment() -> Environment:
 
 
 def render(template: str, **context: Any) -> str:
-    return environment().get_template(template).render(context)
+    return environment().get_template(template).render(context).strip()
 
 
 def part(macro: str, *arguments: Any) -> str:

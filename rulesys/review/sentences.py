@@ -1,5 +1,6 @@
 """Rules and terms in plain words, with the labels and units that the file gives them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from rulesys.language.phrases import expression_text, shape_text
 from rulesys.model import Rule, Rulebase, Term, Variable
 from rulesys.model.names import number_text
 
+_LONGEST_LABEL = 45
+"""A longer label is a description, and would swamp the sentence."""
 _RELATIONS = {
     "<": "is below",
     "<=": "is at most",
@@ -23,7 +26,7 @@ _RELATIONS = {
 class Words(NamedTuple):
     text: str
     role: str = ""
-    """`variable`, `value` or `joint`; empty for the words between."""
+    """`variable`, `value`, `joint` or `then`; empty for the words between."""
 
 
 def spoken(name: str) -> str:
@@ -32,6 +35,17 @@ def spoken(name: str) -> str:
 
 def title_of(variable: Variable | Term) -> str:
     return variable.label or spoken(variable.name)
+
+
+def formula(expression: model.Expression) -> str:
+    return re.sub(r"(?<![0-9]e)-", "−", expression_text(expression)).replace("*", "×")
+
+
+def _hedged(title: str, modifiers: tuple[str, ...]) -> str:
+    for modifier in reversed(modifiers):
+        word, _, exponent = modifier.partition(" ")
+        title = f"{title} (to the {word} {exponent})" if exponent else f"{word} {title}"
+    return title
 
 
 def member_title(variable: Variable, name: str) -> str:
@@ -46,7 +60,7 @@ def sentence(rulebase: Rulebase, rule: Rule) -> list[Words]:
         opening = [Words("Where no other rule applies,", "joint")]
     else:
         stated = condition_words(rulebase, rule.condition)
-        opening = [Words("If", "joint"), Words(" "), *stated, Words(", "), Words("then", "joint")]
+        opening = [Words("If", "joint"), Words(" "), *stated, Words(", "), Words("then", "then")]
     concluded = _listed((_conclusion(rulebase, c) for c in rule.conclusions), "and")
     weight = f", with weight {number_text(rule.weight)}" if rule.weight != 1 else ""
     return [*opening, Words(" "), *concluded, Words(f"{weight}.")]
@@ -69,15 +83,15 @@ def condition_words(rulebase: Rulebase, condition: model.Condition) -> list[Word
             variable = rulebase.variables[name]
             titles = [member_title(variable, member) for member in names]
             named = titles[0] if len(titles) == 1 else f"one of ({', '.join(titles)})"
-            return _statement(variable, " is ", " ".join([*modifiers, named]))
+            return _statement(variable, " is ", _hedged(named, modifiers))
         case model.IsUnknown(name, negated):
             return _statement(rulebase.variables[name], " is ", "known" if negated else "unknown")
         case model.Comparison():
             turned = constant_last(condition)
             relation = f" {_RELATIONS[turned.operator]} "
-            limit = expression_text(turned.right)
+            limit = formula(turned.right)
             if not isinstance(turned.left, model.Reference):
-                subject = Words(expression_text(turned.left), "variable")
+                subject = Words(formula(turned.left), "variable")
                 return [subject, Words(relation), Words(limit, "value")]
             variable = rulebase.variables[turned.left.variable]
             plain = isinstance(turned.right, model.Number)
@@ -96,23 +110,27 @@ def condition_words(rulebase: Rulebase, condition: model.Condition) -> list[Word
 
 
 def _statement(variable: Variable, relation: str, value: str) -> list[Words]:
-    return [Words(title_of(variable), "variable"), Words(relation), Words(value, "value")]
+    title = title_of(variable) if len(variable.label) <= _LONGEST_LABEL else spoken(variable.name)
+    return [Words(title, "variable"), Words(relation), Words(value, "value")]
 
 
 def _conclusion(rulebase: Rulebase, conclusion: model.Conclusion) -> list[Words]:
     output = rulebase.variables[conclusion.output]
     if isinstance(conclusion, model.NumberConclusion):
-        amount = expression_text(conclusion.expression)
+        amount = formula(conclusion.expression)
         if isinstance(conclusion.expression, model.Number):
             amount = with_unit(amount, output)
         return _statement(output, " gains " if output.method == "sum" else " is ", amount)
-    named = " ".join([*conclusion.modifiers, member_title(output, conclusion.name)])
+    named = _hedged(member_title(output, conclusion.name), conclusion.modifiers)
     if conclusion.expression:
-        points = expression_text(conclusion.expression)
-        if not isinstance(conclusion.expression, model.Number | model.Negative):
-            return [Words(f"add ({points}) points to "), *_statement(output, " being ", named)]
-        verb, way = ("take", "from") if points.startswith("-") else ("add", "to")
-        amount = points.removeprefix("-")
+        points = formula(conclusion.expression)
+        if isinstance(conclusion.expression, model.Reference):
+            points = title_of(rulebase.variables[conclusion.expression.variable])
+        if not re.fullmatch(r"−?[0-9][0-9.e+-]*", points):
+            given = [Words("add "), Words(points, "value"), Words(" as points to ")]
+            return [*given, *_statement(output, " being ", named)]
+        verb, way = ("take", "from") if points.startswith("−") else ("add", "to")
+        amount = points.removeprefix("−")
         counted = Words(f"{amount} point{'s' * (amount != '1')}", "value")
         return [
             Words(f"{verb} "),

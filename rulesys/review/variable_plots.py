@@ -13,11 +13,14 @@ from rulesys.analysis.figures import window
 from rulesys.engine.cuts import constant_last
 from rulesys.model import Rule, Rulebase, Shape, Term, Variable
 from rulesys.model.conditions import clauses, condition_reads
+from rulesys.model.names import short_number
 from rulesys.model.shapes import KINDS
 from rulesys.review.drawing import Axis, path, round_step
+from rulesys.review.sentences import title_of
 
 DEGREES = Axis(0, 1, 112, 20)
 _LEFT, _RIGHT = 26, 348
+_LETTER = 6
 _TALLEST_BAR = 0.8
 _CORNER_NAMES = {
     "rises": ("starts at", "full from"),
@@ -83,7 +86,7 @@ def curve(term: Term, axis: Axis) -> Curve:
         back = path(axis(x[::-1]), DEGREES(1 - term.non_membership(x[::-1])))
         band = f"{line}L{back[1:]}Z"
     top = axis(x[mu >= mu.max() - 1e-9])
-    return Curve(term, line, band, (top[0] + top[-1]) / 2 if top[-1] - top[0] < 300 else top[0])
+    return Curve(term, line, band, (top[0] + top[-1]) / 2)
 
 
 def shapes_of(term: Term) -> list[tuple[bool, Shape]]:
@@ -167,8 +170,8 @@ def _histograms(
     heights = DEGREES(
         np.pad(np.repeat(shares * _TALLEST_BAR / shares.max(), 2, 1), ((0, 0), (1, 1)))
     )
-    edges = np.clip(axis((first + np.arange(count + 1)) * step), 0, _RIGHT + 8)
-    edges = np.repeat(np.maximum(edges, _LEFT), 2)
+    edges = np.clip(axis((first + np.arange(count + 1)) * step), _LEFT, _RIGHT + 4)
+    edges = np.repeat(edges, 2)
     return [(code, _steps(edges, heights[code])) for code in np.flatnonzero(sizes).tolist()]
 
 
@@ -197,6 +200,28 @@ class Plot(NamedTuple):
     def is_empty(self) -> bool:
         own = self.spread
         return not (own.counts.any() or own.histograms or (self.named and own.curves))
+
+
+def labels(plot: Plot, curves: list[Curve]) -> list[tuple[float, str]]:
+    """The names of curves and thresholds along the top, moved apart where they would collide."""
+    axis = plot.spread.axis
+    wanted = [(drawn.label_at, title_of(drawn.term)) for drawn in curves]
+    wanted += [(axis(x), short_number(x, 6)) for x in plot.thresholds if axis.holds(x)]
+    room = (_RIGHT - _LEFT) // _LETTER // max(len(wanted), 1) - 1
+    if sum(len(text) + 1 for _, text in wanted) * _LETTER > _RIGHT - _LEFT:
+        wanted = [
+            (at, t if len(t) <= room else f"{t[: room - 1]}…") for at, t in wanted if room > 1
+        ]
+    placed, edge = [], _LEFT - 10.0
+    for at, text in sorted(wanted):
+        half = (len(text) + 1) * _LETTER / 2
+        placed.append((max(at, edge + half), half, text))
+        edge = placed[-1][0] + half
+    found, edge = [], _RIGHT + 10.0
+    for at, half, text in reversed(placed):
+        found.append((round(min(at, edge - half), 1), text))
+        edge = found[-1][0] - half
+    return found
 
 
 def plots_of(rulebase: Rulebase, rule: Rule, spread_of: Callable[[str], Spread]) -> list[Plot]:
