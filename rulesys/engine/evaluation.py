@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rulesys.engine import runner
 from rulesys.engine.binding import Binder
 from rulesys.engine.needs import most_useful_first
 from rulesys.engine.notes import remarks
@@ -113,6 +114,7 @@ class Evaluation(Mapping[str, Outcome]):
         self.engine = engine
         self.patient = engine.bind(patient)
         self.notes: list[str] = []
+        runner.foresee(0, 1)
         outcomes = engine.shortcut.run(self.patient)
         if outcomes is None:
             proof = self._proof

@@ -1,4 +1,7 @@
-"""Decides whether the kernel runs under NumPy or is worth compiling."""
+"""Decides whether the kernel runs under NumPy or is worth compiling.
+
+This steers only speed, never a result, so its counts need no lock.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,20 +11,25 @@ import numpy as np
 from rulesys.engine import kernel
 from rulesys.engine.assembly import Code
 
-# Rough costs under NumPy. They steer only the choice of speed, never a result.
-_SECONDS_PER_CALL = 3e-4
+# A program that hands over a table this long, or calls this often, will go on to do more.
+_MANY_ROWS = 10_000
+_MANY_JOBS = 16
+_DEFAULT_PATIENCE = 2.0
+
+# Rough costs under NumPy.
 _SECONDS_PER_INSTRUCTION = 4e-6
 _SECONDS_PER_CELL = 3e-9
 _INTERPRETED_CELLS = 1 << 20
 
-_patience = 0.03
+_patience: float | None = None
 _spent = 0.0
+_jobs = 0
 _compiled: Callable[..., None] | None = None
 
 
 @contextmanager
 def patience(seconds: float) -> Iterator[None]:
-    """Puts off compiling until NumPy has had about this long.
+    """Puts off compiling until NumPy has had about this long, however many the rows and calls.
 
     A library caller soon gains from compiling. A command that runs once, or a person at a prompt,
     would only wait for it.
@@ -44,21 +52,30 @@ def warm_up() -> None:
 
 
 def foresee(instructions: int, rows: int) -> None:
-    """Compiles ahead of a job that would use up the patience anyway."""
-    if _compiled is None and _spent + instructions * rows * _SECONDS_PER_CELL > _patience:
-        warm_up()
+    """Announces a job, so that a large or repeated one is compiled for from its start."""
+    global _jobs
+    if _compiled is None:
+        _jobs += _patience is None
+        habit = _patience is None and (rows >= _MANY_ROWS or _jobs >= _MANY_JOBS)
+        if habit or _out_of_patience(instructions * rows * _SECONDS_PER_CELL):
+            warm_up()
+
+
+def _out_of_patience(coming: float) -> bool:
+    return _spent + coming > (_DEFAULT_PATIENCE if _patience is None else _patience)
 
 
 def execute(code: Code, memory: np.ndarray) -> None:
     global _spent
     instructions, constants, registers = code
     if _compiled is None:
-        foresee(len(instructions), memory.shape[1])
+        cost = len(instructions) * (_SECONDS_PER_INSTRUCTION + _SECONDS_PER_CELL * memory.shape[1])
+        if _out_of_patience(cost):
+            warm_up()
+        _spent += cost
     if _compiled is not None:
         _compiled(instructions, constants, registers, memory, kernel.BLOCK)
         return
-    per_instruction = _SECONDS_PER_INSTRUCTION + _SECONDS_PER_CELL * memory.shape[1]
-    _spent += _SECONDS_PER_CALL + len(instructions) * per_instruction
     block = max(kernel.BLOCK, _INTERPRETED_CELLS // max(registers, 64))
     with np.errstate(all="ignore"):
         kernel.run(instructions.tolist(), constants.tolist(), registers, memory, block)
