@@ -8,6 +8,7 @@ import numpy as np
 from rulesys import model
 from rulesys.engine.spans import Span, hull, total
 from rulesys.engine.tape import Tape, Value
+from rulesys.engine.waves import WAVES, wave
 
 ROUNDING = 1e-13
 """Computed numbers this close, relative to their size, compare as equal: 0.1 + 0.2 <= 0.3."""
@@ -117,6 +118,8 @@ class Arithmetic:
             return self._from(arguments, x.rising(np.sqrt), x.low < 0.0, x.high < 0.0)
         if function == "log":
             return self._from(arguments, x.rising(np.log), x.low <= 0.0, x.high <= 0.0)
+        if function in WAVES:
+            return self._from(arguments, wave(function, x))
         if function == "exp":
             return self._from(arguments, x.rising(np.exp))
         return self._from(arguments, Span.around([np.abs(v) for v in (*x, x.nearest_zero())]))

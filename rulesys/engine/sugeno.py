@@ -15,7 +15,6 @@ from rulesys.engine.verdict import Verdict
 from rulesys.model import Expression, NamedConclusion, Shape, Variable
 from rulesys.model.shapes import KINDS
 
-
 _SURELY_BELOW_ONE = math.nextafter(1.0, 0.0)
 
 

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rulesys.engine.firing import Firing
 from rulesys.engine.lowering import Lowering
 from rulesys.engine.program import Program
 from rulesys.engine.settling import Proof
 from rulesys.engine.spans import Span
+from rulesys.engine.sugeno import concluded
 from rulesys.engine.tape import Value
 from rulesys.model import Conclusion, Condition, Otherwise, Rule, Rulebase, Using
 from rulesys.model.conditions import parts
@@ -82,6 +84,12 @@ class Tracer:
             degree = interval(truth.degree(part, using).extent)
             return ConditionTrace(part, degree, tuple(condition(p, using) for p in parts(part)))
 
+        def number(conclusion: Conclusion, firing: Firing) -> Interval | None:
+            if conclusion.expression:
+                return interval(truth.number(conclusion.expression).span)
+            tsukamoto = truth.rulebase.method(self._output) == "average"
+            return interval(concluded(truth, firing).span) if tsukamoto else None
+
         firings = lowering.firings.get(name, {})
         relative = lowering.verdicts[name].relative or [f.degree for f in firings.values()]
         rules = []
@@ -91,10 +99,7 @@ class Tracer:
                 traced = ConditionTrace(stated, interval(firing.condition.extent), ())
             else:
                 traced = condition(stated, truth.rulebase.operators(self._output))
-            conclusions = tuple(
-                (c, interval(truth.number(c.expression).span) if c.expression else None)
-                for c in firing.conclusions
-            )
+            conclusions = tuple((c, number(c, firing)) for c in firing.conclusions)
             room, degree = interval(firing.room.extent), interval(firing.degree.extent)
             strength = interval(scaled.extent).middle
             rules.append(

@@ -17,13 +17,13 @@ from rulesys.engine.tape import Value
 from rulesys.engine.truth import Truth, nth_largest
 from rulesys.model import Condition, Using, Variable
 from rulesys.model.conditions import clauses
-from rulesys.model.operators import OR, Connective
+from rulesys.model.operators import OR, Connective, hedge_exponent
 from rulesys.model.shapes import KINDS
 
 FAINT = 1e-100
 """A total strength below this may have lost a part to underflow."""
 
-_POWERS = {"very": 2.0, "somewhat": 0.5}
+_JUMPING = ("drastic", "nilpotent")
 
 
 def can_underflow(truth: Truth, firings: Sequence[Firing]) -> bool:
@@ -63,21 +63,21 @@ def _log_degree(truth: Truth, condition: Condition, using: Using) -> Degree:
         parts = [_log_degree(truth, part, using) for part in condition.operands]
         if isinstance(condition, model.AtLeast):
             return combine(parts, lambda ends: nth_largest(ends, condition.count))
-        if isinstance(condition, model.Or) and using.disjunction != "drastic":
+        if isinstance(condition, model.Or) and using.disjunction not in _JUMPING:
             return _log_or(parts, using.disjunction)
         if isinstance(condition, model.And) and using.conjunction in _LOG_AND:
             return combine(parts, lambda ends: reduce(_LOG_AND[using.conjunction], ends))
     plain = truth.degree(condition, using).rising(np.log)
-    if not isinstance(condition, model.Is) or not set(condition.modifiers) <= set(_POWERS):
+    if not isinstance(condition, model.Is) or not all(map(hedge_exponent, condition.modifiers)):
         return plain
     variable = truth.rulebase.variables[condition.variable]
     if variable.values:
         return plain
     x = truth.held[variable.name].span
     terms = [variable.term(name) for name in dict.fromkeys(condition.names)]
-    if using.disjunction == "drastic" and len(terms) > 1:
+    if using.disjunction in _JUMPING and len(terms) > 1:
         return plain
-    power = float(np.prod([_POWERS[hedge] for hedge in condition.modifiers]))
+    power = float(np.prod([hedge_exponent(hedge) or 1.0 for hedge in condition.modifiers]))
     either = _log_or([_log_membership(term.shape, x) for term in terms], using.disjunction)
     lower = either.rising(lambda end: end * power)
     if not any(term.against for term in terms):

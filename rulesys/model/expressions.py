@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rulesys.model.source import Placed
 
-FUNCTIONS = ("sqrt", "log", "exp", "abs", "min", "max")
+FUNCTIONS = ("sqrt", "log", "exp", "abs", "min", "max", "sin", "cos")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,79 @@
+"""`rulesys convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulesys.api import load
+from rulesys.cli.common import AsJson, counted, note, say, say_json
+from rulesys.language import checked_text
+from rulesys.language.files import write_text
+from rulesys.model import RulesysError
+
+_FOREIGN = (".fis", ".fcl", ".fll")
+
+
+def convert(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="IN", help="A .rules, .fis, .fcl or .fll file, or a shipped name."),
+    ],
+    target: Annotated[
+        Path, typer.Argument(metavar="OUT", help="The file to write; its ending picks the format.")
+    ],
+    dialect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For .fis: matlab (the default) or octave. "
+            "For .fcl: fuzzylite (the default) or jfuzzylogic.",
+        ),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace an OUT that may hold someone's work.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Convert between .rules, MATLAB .fis, IEC 61131-7 .fcl and fuzzylite .fll."""
+    from rulesys.formats.systems import export_system, read_system
+
+    path, ending = Path(source).expanduser(), target.suffix.lower()
+    if ending not in (".rules", *_FOREIGN):
+        raise RulesysError(f"{target}: its ending must be .rules, .fis, .fcl or .fll")
+    if dialect and ending == ".rules":
+        raise RulesysError("--dialect is for writing .fis and .fcl; reading needs none")
+    if path.exists() and target.exists() and path.samefile(target):
+        raise RulesysError(f"{target}: this is the input, so it cannot be the output too")
+    notes: tuple[str, ...] = ()
+    if path.is_file() and path.suffix.lower() in _FOREIGN:
+        model, notes = read_system(path)
+        text = checked_text(model, str(target))
+    else:
+        system = load(source)
+        model, text = system.model, system.text
+    if ending != ".rules":
+        text, more = export_system(model, ending, dialect=dialect, file=source)
+        notes = tuple(dict.fromkeys(notes + more))
+    if not force:
+        _keep_others_work(target, text)
+    write_text(target, text)
+    counts = {"input": len(model.inputs), "output": len(model.outputs), "rule": len(model.rules)}
+    if as_json:
+        say_json({"file": str(target), **{f"{k}s": n for k, n in counts.items()}, "notes": notes})
+        return
+    say(f"{target}: {', '.join(counted(count, noun) for noun, count in counts.items())}")
+    for remark in notes:
+        note(f"note: {remark}")
+
+
+def _keep_others_work(target: Path, text: str) -> None:
+    """A conversion back must not replace the original, which holds more than any copy."""
+    from rulesys.formats.systems.writing import MARK
+
+    try:
+        old = target.read_bytes() if target.is_file() else b""
+    except OSError as error:
+        raise RulesysError(f"{target}: cannot read it: {error.strerror}") from None
+    if old and old != text.encode() and MARK.encode() not in old[:40]:
+        raise RulesysError(f"{target}: this file exists; choose another name, or add --force")

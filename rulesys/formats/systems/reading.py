@@ -1,0 +1,53 @@
+"""Reads a `.fis`, `.fcl` or `.fll` file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import chardet
+
+from rulesys.formats.systems.fcl_reader import read_fcl
+from rulesys.formats.systems.fis_reader import read_fis
+from rulesys.formats.systems.fll_reader import read_fll
+from rulesys.formats.systems.foreign import ForeignSystem, Source
+from rulesys.formats.systems.importing import Imported, imported
+from rulesys.formats.systems.variables import CARRIED
+from rulesys.formats.systems.vocabulary import note_differences
+from rulesys.language.resolver import LONGEST_TEXT, too_long
+from rulesys.model import RulesysError
+
+READERS: dict[str, Callable[[Source], list[ForeignSystem]]] = {
+    ".fis": lambda source: [read_fis(source)],
+    ".fcl": read_fcl,
+    ".fll": lambda source: [read_fll(source)],
+}
+
+
+def read_system(path: Path) -> Imported:
+    """By the file's ending. Raises `RulebaseError`, with the place, for what it cannot convert."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(LONGEST_TEXT + 1)
+    except OSError as error:
+        raise RulesysError(f"{path}: cannot read it: {error.strerror}") from None
+    if len(data) > LONGEST_TEXT:
+        raise too_long(str(path))
+    try:
+        text = data.decode(chardet.detect(data, max_bytes=LONGEST_TEXT)["encoding"] or "")
+    except (LookupError, UnicodeError):
+        raise RulesysError(f"{path}: this is not text; save it as plain text in UTF-8") from None
+    return parse_system(text, path.suffix, str(path))
+
+
+def parse_system(text: str, ending: str, file: str = "<text>") -> Imported:
+    """`ending` is `.fis`, `.fcl` or `.fll`."""
+    ending = ending.lower()
+    if ending not in READERS:
+        raise RulesysError(f"{file}: its ending is none of {', '.join(READERS)}")
+    if len(text) > LONGEST_TEXT:
+        raise too_long(file)
+    source = Source(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), file)
+    systems = READERS[ending](source)
+    systems[0].carried = dict(CARRIED.findall(source.text))
+    for system in systems:
+        note_differences(system, ending)
+    return imported(source, systems)
