@@ -63,7 +63,7 @@ def test_eval_exits_0_for_undetermined_1_for_invalid_and_2_for_unusable(cli, rul
 
 
 def test_a_yaml_patient_is_read_as_typed_and_the_command_line_wins(cli, rules):
-    Path("p.yaml").write_bytes("\ufeff# note\r\nX: 010\r\nsign: no\r\n".encode())
+    Path("p.yaml").write_bytes("\ufeff# note\r\nX:\xa0010\r\nsign: no\r\n".encode())
     assert cli("eval", rules, "--patient", "p.yaml").out == "y: 9\nstep: refer\n"
     assert cli("eval", rules, "--patient", "p.yaml", "sign=yes").out.startswith("y: 5\n")
 
@@ -78,6 +78,7 @@ def test_a_yaml_patient_is_read_as_typed_and_the_command_line_wins(cli, rules):
         ("x: >1000", "in quotes"),
         ("x: >5", "in quotes"),
         ("x = 5", "a patient is one"),
+        ("", "the file is empty"),
     ],
 )
 def test_a_faulty_yaml_patient_is_placed(cli, rules, text, said):

@@ -24,8 +24,12 @@ def read_patient(path: Path, engine: Engine) -> dict[str, str]:
             data = file.read(LARGEST_FILE + 1)
         if len(data) > LARGEST_FILE:
             raise RulesysError(f"{path}: a patient file may be 1 MB long at most")
+        if not data.strip():
+            raise RulesysError(f"{path}: the file is empty; {_EXAMPLE}")
         scalars, mappings = [], 0
-        for event in yaml.parse(data, Loader=yaml.SafeLoader):
+        for event in yaml.parse(
+            data.replace("\N{NO-BREAK SPACE}".encode(), b" "), Loader=yaml.SafeLoader
+        ):
             mappings += isinstance(event, yaml.MappingStartEvent)
             if isinstance(event, yaml.NodeEvent) and mappings == 1:
                 if isinstance(event, yaml.ScalarEvent):
