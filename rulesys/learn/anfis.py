@@ -12,8 +12,9 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from rulesys.learn import anfis_starts as starts
-from rulesys.learn.anfis_inputs import Layout, choose_inputs, lay_out
+from rulesys.learn.anfis_inputs import Layout, lay_out
 from rulesys.learn.anfis_network import Network, Premises, Rows
+from rulesys.learn.anfis_selection import choose_inputs
 from rulesys.learn.anfis_structure import simplified, swarm_structure
 from rulesys.learn.anfis_training import (
     PATIENCE,

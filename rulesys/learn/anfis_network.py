@@ -18,6 +18,8 @@ HALF_HEIGHT = float(np.sqrt(2 * np.log(2)))
 """A Gaussian falls to 0.5 at this many sigmas from its centre, as a bell does at its width."""
 NEVER = -1e12
 """The logarithm of a degree of 0. It is finite so that 0 × it is 0."""
+EXACT = 1e-13
+"""Losses this close differ only by rounding."""
 
 _FLOOR = np.array([-np.inf, np.log(0.05), np.log(0.5)])
 _CEILING = np.array([np.inf, np.log(50.0), np.log(8.0)])
@@ -214,7 +216,9 @@ class LeastSquares:
             ridge = max(ridge, 1e-4)  # separable classes have no finite answer without one
         else:
             matrix = (design @ design.T)[None, :, None]
-            ridge *= min(1.0, self._squares / max(count - size, 1))
+            # A fixed prior would scale it by the noise variance. The higher power also loosens the
+            # prior for nearly exact data, where the rules have good cause to differ.
+            ridge *= min(1.0, self._squares / max(count - size, 1)) ** 1.5
         penalty = ridge * _penalty(rules, self._width, len(self._rows.flags))
         penalty.flat[:: size + 1] += _JITTER * count
         for a in range(classes):

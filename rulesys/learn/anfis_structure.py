@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rulesys.learn.anfis_network import CENTRE, LOG_WIDTH, Network, Premises, Rows
+from rulesys.learn.anfis_network import CENTRE, EXACT, LOG_WIDTH, Network, Premises, Rows
 from rulesys.learn.anfis_starts import grid
 from rulesys.learn.anfis_training import fitter
 from rulesys.learn.pso import swarm
@@ -118,7 +118,9 @@ def simplified(network: Network, premises: Premises, rows: Rows, worst: float) -
     loss, price = fit(premises).loss, _DISPENSABLE / len(rows)
     for at in np.unique(premises.inputs)[::-1]:
         while True:
-            bearable = min(worst, loss + price if network.classifies else loss * (1 + 2 * price))
+            bearable = min(
+                worst, loss + (price if network.classifies else 2 * price * loss + EXACT)
+            )
             stages = (fit(_distinct(simpler)) for simpler in _simpler(premises, at))
             if not (stage := next((s for s in stages if s.loss <= bearable), None)):
                 break

@@ -1,15 +1,18 @@
 """A trained ANFIS as rules, in the user's units and with as few digits as lose nothing."""
 
+import itertools
+import math
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from rulesys import model
 from rulesys.learn.anfis_inputs import Layout
-from rulesys.learn.anfis_network import HALF_HEIGHT, Network, Premises
-from rulesys.learn.naming import Namer, level_names, readable
+from rulesys.learn.anfis_network import EXACT, HALF_HEIGHT, Network, Premises
+from rulesys.learn.naming import LEVELS, Namer, level_names, readable
 from rulesys.learn.training import Learned, evidence
 from rulesys.learn.tuning_numbers import signed
 from rulesys.model import Conclusion, Expression, Is, Rule, Shape, Term, Variable
@@ -31,8 +34,8 @@ class Short(NamedTuple):
     """Standardised, for the training rows."""
 
 
-def _readable(numbers: np.ndarray, spread: float, digits: int) -> np.ndarray:
-    return np.reshape([readable(n, spread, digits) for n in numbers.flat], numbers.shape)
+def _each(shorten: Callable[[float], float], numbers: np.ndarray) -> np.ndarray:
+    return np.reshape([shorten(n) + 0.0 for n in numbers.ravel().tolist()], numbers.shape)
 
 
 def _short_terms(layout: Layout, premises: Premises, digits: int) -> tuple[list[Shape], Premises]:
@@ -61,12 +64,14 @@ def _short(layout: Layout, network: Network, premises: Premises, digits: int) ->
     centres, scales = layout.centres[: len(numbers)], layout.scales[: len(numbers)]
 
     exact = by_rule[..., 1:]
-    slopes = _readable(exact * (np.abs(exact) > 10.0**-digits) * size / scales, 0.0, digits)
+    felt = exact * (np.abs(exact) > 3 * 10.0**-digits)
+    slopes = _each(partial(readable, spread=0.0, digits=digits), felt * size / scales)
     standard = slopes * scales / size
     middles = shares @ numbers.T / shares.sum(axis=1, keepdims=True)
     at_centres = by_rule[..., 0] + ((exact - standard) * middles).sum(axis=-1)
-    constants = _readable(layout.offset + size * at_centres - slopes @ centres, size / 4, digits)
-    shifts = _readable(size * shifts, size / 4, digits)
+    to_step = partial(round, ndigits=digits - 1 - math.floor(math.log10(size)))
+    constants = _each(to_step, layout.offset + size * at_centres - slopes @ centres)
+    shifts = _each(to_step, size * shifts)
 
     at_centres = (constants + slopes @ centres - layout.offset) / size
     concluded = at_centres[..., None] + standard @ numbers
@@ -76,7 +81,7 @@ def _short(layout: Layout, network: Network, premises: Premises, digits: int) ->
 
 def _shortest(layout: Layout, network: Network, premises: Premises) -> Short:
     loss = network.loss(network.settled(premises, layout.rows)[1], layout.rows)
-    bearable = loss * (1 + _ROUNDING_LOSS) + (1e-4 if network.classifies else 1e-13)
+    bearable = loss * (1 + _ROUNDING_LOSS) + (1e-4 if network.classifies else EXACT)
     for digits in range(2, 13):
         short = _short(layout, network, premises, digits)
         if network.loss(short.scores, layout.rows) <= bearable:
@@ -112,7 +117,15 @@ def _term_names(shapes: list[Shape], known: np.ndarray) -> list[str]:
             groups[-1] = [at - 1, at] if other_width < width else [at, at - 1]
         else:
             groups.append([at])
-    levels = level_names([shapes[group[0]].parameters[0] for group in groups], known)
+    centres = np.array([shapes[group[0]].parameters[0] for group in groups])
+    if len(groups) <= 3:
+        # An outermost term speaks for all that lies beyond it, and `very_low` needs a `low`.
+        low, median, high = np.quantile(known, [LEVELS["low"], 0.5, LEVELS["high"]])
+        centres = np.clip(centres, low, high)
+        if len(groups) > 1:
+            centres[0] = low if centres[0] < median else centres[0]
+            centres[-1] = high if centres[-1] > median else centres[-1]
+    levels = level_names(centres, known)
     names = {
         at: "broadly_" * place + level
         for group, level in zip(groups, levels, strict=True)
@@ -127,6 +140,7 @@ class _Writer:
         self._short = _shortest(layout, network, premises)
         self._inputs = [self._training.variables[at] for at in layout.numbers]
         self._output, self._name_rule = self._training.output, Namer("rule")
+        self._profiles = itertools.count(1)
         self._classes = [self._output.categories[code] for code in layout.scored]
         self._near = readable(layout.scale / 2, 0.0, 1)
         scores = self._short.scores
@@ -156,19 +170,20 @@ class _Writer:
         condition: model.Condition = model.Always()
         if clauses:
             condition = model.And(tuple(clauses)) if len(clauses) > 1 else clauses[0]
-        words = [word for c in clauses[:2] for word in (c.variable, *c.modifiers, *c.names)]
-        name = self._name_rule("_".join(words) or "overall")
+        words = [word for c in clauses for word in (c.variable, *c.modifiers, *c.names)]
+        name = f"profile_{next(self._profiles)}" if len(clauses) > 1 else "_".join(words)
+        name = self._name_rule(name or "overall")
         return Rule(name, condition, tuple(conclusions), evidence=counted)
 
     def _final(self, amounts: list[Expression]) -> list[Conclusion]:
         """Conclusions that add to the output itself, one amount for each scored class."""
         if not self._classes:
             return [model.NumberConclusion(self._output.name, amounts[0])]
-        return [
+        every: list[Conclusion] = [
             model.NamedConclusion(self._output.name, name, expression=amount)
             for name, amount in zip(self._classes, amounts, strict=True)
-            if amount != model.Number(0.0) or name == self._classes[0]
         ]
+        return [c for c in every if c.expression != model.Number(0.0)] or every[:1]
 
     def _flag_rules(self) -> list[Rule]:
         rules, layout = [], self._layout
@@ -203,7 +218,7 @@ class _Writer:
     def learned(self, description: str) -> Learned:
         premises, short = self._premises, self._short
         variables, clauses = self._terms()
-        given, names = list(chain(*self._layout.sides)), [v.name for v in self._inputs]
+        given, names = list(itertools.chain(*self._layout.sides)), [v.name for v in self._inputs]
         flag_rules = self._flag_rules()
         adds_up = bool(self._classes or flag_rules)
         averages = self._averages() if adds_up and len(premises) > 1 else []
@@ -245,7 +260,10 @@ class _Writer:
         ] * (len(self._premises) > 1)
         sentences += ["The rules on categories add to the result."] * flagged
         if self._classes:
-            sentences.append("Points are log-odds.")
+            sentences.append(
+                "Points are log-odds. Where they vary with the patient, evidence counts the rows "
+                "whose likeliest class is the true one."
+            )
         else:
             sentences.append(
                 f"Evidence counts a result within {number_text(self._near)} as correct."

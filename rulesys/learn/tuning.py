@@ -112,8 +112,8 @@ def tune(
     search = Search(numbers, searched(original, training, rng))
     if not search.knobs:
         raise RulesysError(
-            f"`{name}` has no {' or '.join(parts)} to tune; accepted rules and their terms, "
-            "derived values, and rules that fire for none of these rows stay as they are"
+            f"there is nothing to tune among the {', '.join(parts)} of `{name}`; accepted rules "
+            "and their terms, formulas, and thresholds that other outputs share stay as they are"
         )
     optimizer = _chosen(optimizer, original.method(training.output), numbers)
     swarms, convergence = optimizer == "pso", []

@@ -82,9 +82,10 @@ def _linear(expression: Expression, where: tuple, pick: Callable[[tuple, float],
             moved = tuple((name, _linear(e, (*where, name), pick)) for name, e in cases)
             return replace(expression, cases=moved)
         case model.Chain(first, steps) if steps[0][0] in "+-":
-            terms = (
-                signed(sign, _linear(e, (*where, at), pick)) for at, (sign, e) in enumerate(steps)
-            )
+            terms = []
+            for at, (sign, term) in enumerate(steps):
+                new = _linear(term, (*where, at), pick)
+                terms.append((sign, term) if new == term else signed(sign, new))
             return model.Chain(_linear(first, (*where, -1), pick), tuple(terms))
         case model.Chain(model.Number(value), _):
             return replace(expression, first=model.Number(pick(where, value)))

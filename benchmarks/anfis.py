@@ -1,0 +1,104 @@
+"""ANFIS: accuracy on four medical sets, and speed beside anfis-toolbox and xanfis.
+
+The peers run in the interpreter that ANFIS_PEERS_PYTHON names, or else in this one.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import root_mean_squared_error
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from threadpoolctl import threadpool_limits
+
+from benchmarks.systems import SHARED
+from rulesys.analysis.metrics import majority_share
+from rulesys.engine import runner
+from rulesys.formats.tables import read_table, typed_table
+from rulesys.learn import AnfisClassifier, AnfisRegressor
+from tests.mackey_glass import JANG, mackey_glass
+
+
+def peer(name: str, *arrays: np.ndarray) -> tuple[float, float] | str:
+    """CPU seconds and RMSE, or why there are none."""
+    python = os.environ.get("ANFIS_PEERS_PYTHON", sys.executable)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "data.npz")
+        np.savez(file, **dict(zip(("X", "y", "X_scored", "y_scored"), arrays, strict=True)))
+        run = subprocess.run(
+            [python, "-P", Path(__file__).with_name("anfis_peers.py"), name, file],
+            capture_output=True,
+            text=True,
+            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        )
+    if run.returncode:
+        return run.stderr.strip().splitlines()[-1]
+    return tuple(json.loads(run.stdout.splitlines()[-1]))
+
+
+def race(title: str, model: AnfisRegressor, rival: str, *arrays: np.ndarray) -> None:
+    X, y, X_scored, y_scored = arrays
+    start = time.process_time()
+    model.fit(X, y)
+    seconds = time.process_time() - start
+    error = root_mean_squared_error(y_scored, model.predict(X_scored))
+    print(f"{title}\n  {'rulesys':<14}{seconds:7.2f} s  RMSE {error:.5f}", end="")
+    print(f"  ({len(model.rulebase_.model.rules)} rules; training RMSE at the start ", end="")
+    print(f"{model.convergence_[0]:.5f})")
+    match peer(rival, *arrays):
+        case (theirs, their_error):
+            print(f"  {rival:<14}{theirs:7.2f} s  RMSE {their_error:.5f}  {theirs / seconds:.1f}×")
+        case reason:
+            print(f"  {rival:<14}skipped: {reason}")
+
+
+def accuracy() -> None:
+    if not SHARED.is_dir():
+        return print("accuracy skipped: needs ../shared")
+    print(f"{'defaults':<12}{'AUC':>6}{'accuracy':>10}{'majority':>10}{'s a fit':>9}")
+    areas = []
+    targets = {"hepatitis": "outcome", "ilpd": "Dataset", "bupa": "selector", "hcv": "Category"}
+    for name, target in targets.items():
+        X = pd.read_csv(SHARED / "data" / f"{name}.csv")
+        y = X.pop(target)
+        if name == "hcv":
+            X, y = X.iloc[:, 1:], y.str.startswith("0")
+        folds, start = StratifiedKFold(5, shuffle=True, random_state=0), time.process_time()
+        found = cross_validate(AnfisClassifier(), X, y, cv=folds, scoring=["roc_auc", "accuracy"])
+        areas.append(found["test_roc_auc"].mean())
+        print(
+            f"{name:<12}{areas[-1]:6.3f}{found['test_accuracy'].mean():10.3f}"
+            f"{majority_share(y.to_numpy()):10.3f}{(time.process_time() - start) / 5:9.2f}"
+        )
+    print(f"{'mean':<12}{np.mean(areas):6.3f}")
+
+
+@threadpool_limits.wrap(limits=1)
+def main() -> None:
+    X, y = mackey_glass()
+    runner.warm_up()
+    AnfisRegressor(epochs=1).fit(X, y)  # the peers' imports are not timed either
+    title, arrays = (
+        "Mackey-Glass, 16 rules, 100 epochs; test rows",
+        (X[:500], y[:500], X[500:], y[500:]),
+    )
+    race(title, AnfisRegressor(**JANG), "anfis-toolbox", *arrays)
+
+    bupa = typed_table(read_table("bupa")).astype(float)
+    y = bupa.pop("selector").to_numpy()
+    X = ((bupa - bupa.mean()) / bupa.std()).to_numpy()
+    swarm = AnfisRegressor(
+        optimizer="pso", n_rules=8, max_inputs=None, max_conditions=6, early_stopping=False
+    )
+    race("BUPA, 8 rules, 30 particles, 100 iterations; training rows", swarm, "xanfis", X, y, X, y)
+    accuracy()
+
+
+if __name__ == "__main__":
+    main()
