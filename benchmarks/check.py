@@ -68,7 +68,7 @@ def tree(seed: int = 0, leaves: int = 500, inputs: int = 10, hole: bool = False)
 
 
 def fuzzy_hole(seed: int) -> str:
-    """Five inputs, each with a low and a high term that stop 0.01% of the range short of meeting."""
+    """Five inputs, each with two terms that stop 0.01% of the range short of meeting."""
     random, lines = Random(seed), ["output y"]
     for i in range(5):
         a = round(random.uniform(10, 90), 4)

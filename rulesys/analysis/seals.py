@@ -61,14 +61,6 @@ def _shape(shape: model.Shape | model.Generator) -> str:
     return _node(shape.kind, *map(_number, numbers))
 
 
-def _term_or_class(variable: model.Variable, name: str) -> str:
-    if variable.values:
-        return name_key(name)
-    term = variable.term(name)
-    against = [_shape(term.against)] if term.against else []
-    return _node("term", _shape(term.shape), *against)
-
-
 def _flattened(condition: model.And | model.Or) -> Iterator[model.Condition]:
     for operand in condition.operands:
         if isinstance(operand, model.And | model.Or) and type(operand) is type(condition):
@@ -95,6 +87,19 @@ class CanonicalWriter:
         variable = self.rulebase.variables[name]
         unit = [unit_key(variable.unit).encode().hex()] if variable.unit else []
         return _node(variable.role, name_key(name), *unit)
+
+    def member(self, variable: model.Variable, name: str) -> str:
+        """One of a variable's classes or terms."""
+        if variable.values:
+            return name_key(name)
+        term = variable.term(name)
+        against = [_shape(term.against)] if term.against else []
+        return _node("term", _shape(term.shape), *against)
+
+    def output(self, output: model.Variable) -> list[str]:
+        method = self.rulebase.method(output)
+        words = [self.variable(output.name), method, *["ordered"] * output.ordered]
+        return words + [self.using.implication] * (method in MAMDANI_METHODS)
 
     def expression(self, expression: model.Expression) -> str:
         match expression:
@@ -123,7 +128,7 @@ class CanonicalWriter:
     def condition(self, condition: model.Condition) -> str:
         match condition:
             case model.Is(name, names, modifiers):
-                terms = sorted(_term_or_class(self.rulebase.variables[name], n) for n in names)
+                terms = sorted(self.member(self.rulebase.variables[name], n) for n in names)
                 if len(terms) > 1 and not self.rulebase.variables[name].values:
                     terms.insert(0, self.using.disjunction)
                 return _modified(_node("is", self.variable(name), *terms), modifiers)
@@ -149,12 +154,9 @@ class CanonicalWriter:
 
     def conclusion(self, conclusion: model.Conclusion) -> str:
         output = self.rulebase.variables[conclusion.output]
-        method = self.rulebase.method(output)
-        words = [self.variable(output.name), method, *["ordered"] * output.ordered]
-        if method in MAMDANI_METHODS:
-            words.append(self.using.implication)
+        words = self.output(output)
         if isinstance(conclusion, model.NamedConclusion):
-            words.append(_modified(_term_or_class(output, conclusion.name), conclusion.modifiers))
+            words.append(_modified(self.member(output, conclusion.name), conclusion.modifiers))
             if conclusion.pair not in (None, (1, 0)):
                 words += map(_number, conclusion.pair or ())
         if conclusion.expression:

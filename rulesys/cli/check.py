@@ -10,11 +10,16 @@ from rulesys.analysis.narration import wrapped
 from rulesys.api import System, load
 from rulesys.cli.common import AsJson, ManyRules, counted, say, say_json, screen_width
 from rulesys.cli.each_file import for_each
+from rulesys.cli.review_options import Partial, Table, question_of
+from rulesys.cli.table_options import Columns, Units
 from rulesys.engine import runner
 from rulesys.model import RulesysError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from rulesys.analysis.check import Checkup
+    from rulesys.analysis.cohort import Question
 
 _SHOWN = 10
 """Findings of one kind, unless all are asked for."""
@@ -24,15 +29,10 @@ _PATIENCE = 3.0
 
 def check(
     rules: ManyRules,
-    data: Annotated[
-        str | None,
-        typer.Option(
-            "--data", metavar="DATA", help="Count the patients that each finding touches."
-        ),
-    ] = None,
-    partial: Annotated[
-        bool, typer.Option("--partial", help="Take inputs with no column as unknown.")
-    ] = False,
+    data: Table = None,
+    partial: Partial = False,
+    unit: Units = None,
+    column: Columns = None,
     effort: Annotated[
         int, typer.Option("--effort", min=1, max=1000, help="Search this many times as long.")
     ] = 1,
@@ -41,24 +41,21 @@ def check(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find gaps, conflicts, rules that cannot fire and other faults."""
+    """Find gaps, conflicts, rules that cannot fire and other faults.
+
+    With --data, each finding says how many of those patients it touches.
+    """
     from rulesys.analysis import check as checking
 
-    table = None
-    if data is not None:
-        from rulesys.formats.tables import read_table
-
-        table = read_table(data)
+    question = question_of(data, None, None, None, partial, unit, column, None)
     findings: list[dict[str, Any]] = []
     files: list[dict[str, Any]] = []
 
     def is_clean(name: str) -> bool:
         system = load(name)
-        try:
-            with runner.patience(_PATIENCE):
-                checkup = checking.check(system.engine, table, partial=partial, effort=effort)
-        except RulesysError as error:
-            raise RulesysError(f"{data}: {error}") from None
+        table = None if question is None else _aligned(system, question)
+        with runner.patience(_PATIENCE):
+            checkup = checking.check(system.engine, table, partial=True, effort=effort)
         if as_json:
             findings.extend(f.to_dict(system.model) | {"file": name} for f in checkup.findings)
             files.append(
@@ -75,6 +72,15 @@ def check(
         complete = len(files) == len(rules) and all(file["complete"] for file in files)
         say_json({"findings": findings, "complete": complete, "files": files})
     raise ending
+
+
+def _aligned(system: System, question: "Question") -> "pd.DataFrame":
+    from rulesys.analysis.cohort import Cohort
+
+    try:
+        return Cohort(system.engine, question).table
+    except RulesysError as error:
+        raise RulesysError(f"{question.name}, read for {system.file}: {error}") from None
 
 
 def report_lines(

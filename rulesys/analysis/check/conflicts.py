@@ -7,8 +7,8 @@ make one: where two terms cross, neither rule is strong.
 import numpy as np
 
 from rulesys import model
-from rulesys.analysis.check.cohort import Cohort
 from rulesys.analysis.check.findings import Checkup, Finding, rule_text, rules_text
+from rulesys.analysis.check.readout import Readout
 from rulesys.analysis.check.search import Fact, Search
 from rulesys.analysis.check.space import Space
 from rulesys.engine import Engine
@@ -49,10 +49,10 @@ def find_conflicts(engine: Engine, space: Space, checkup: Checkup) -> None:
 
     rulebase, name = engine.rulebase, space.output.name
     witnesses = [space.patient(point) for _, point in met.values()]
-    cohort = Cohort.of(engine, witnesses) if met else None
+    readout = Readout.of(engine, witnesses) if met else None
     for column, (later, (earlier, _)) in enumerate(met.items()):
         pair = positions[later], positions[earlier]
-        doubtful[later] = not (cohort and both_strong(cohort, name, pair)[column])
+        doubtful[later] = not (readout and both_strong(readout, name, pair)[column])
         if not doubtful[later]:
             this, that = (conclusion_text(_leading(firings[at])) for at in (later, earlier))
             message = (
@@ -68,8 +68,8 @@ def find_conflicts(engine: Engine, space: Space, checkup: Checkup) -> None:
         checkup.unsettled.append(f"whether an earlier rule for `{name}` conflicts with {rules}")
 
 
-def both_strong(cohort: Cohort, output: str, pair: tuple[int, ...]) -> np.ndarray:
-    return np.minimum(*(cohort.truth(output, position) for position in pair)) >= STRONG
+def both_strong(readout: Readout, output: str, pair: tuple[int, ...]) -> np.ndarray:
+    return np.minimum(*(readout.truth(output, position) for position in pair)) >= STRONG
 
 
 def rests_on(space: Space, firing: Firing) -> list[model.Condition]:

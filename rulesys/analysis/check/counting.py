@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rulesys.analysis.check.cohort import Cohort
 from rulesys.analysis.check.conflicts import both_strong
 from rulesys.analysis.check.findings import Finding
 from rulesys.analysis.check.inspection import peak
+from rulesys.analysis.check.readout import Readout
 from rulesys.engine import Engine
 from rulesys.model import Rulebase
 
@@ -42,9 +42,9 @@ def with_patients(
     every = [*findings, *possible]
     counts: dict[int, int] = {}
     for start in range(0, len(table), _ROWS):
-        cohort = Cohort(engine, read(slice(start, start + _ROWS)))
+        readout = Readout(engine, read(slice(start, start + _ROWS)))
         for at, finding in enumerate(every):
-            if (touched := _touched(rulebase, finding, cohort)) is not None:
+            if (touched := _touched(rulebase, finding, readout)) is not None:
                 counts[at] = counts.get(at, 0) + int(touched.sum())
     return [
         replace(finding, patients=counts.get(at))
@@ -53,18 +53,18 @@ def with_patients(
     ]
 
 
-def _touched(rulebase: Rulebase, finding: Finding, cohort: Cohort) -> np.ndarray | None:
+def _touched(rulebase: Rulebase, finding: Finding, readout: Readout) -> np.ndarray | None:
     """A patient counts only if it is touched whatever its unknown values are."""
-    name, column = finding.variable, cohort.patients.columns.get(finding.variable)
+    name, column = finding.variable, readout.patients.columns.get(finding.variable)
     match finding.code:
         case "gap":
-            return cohort.no_rule(name)
+            return readout.no_rule(name)
         case "conflict":
-            return both_strong(cohort, name, finding.rules)
+            return both_strong(readout, name, finding.rules)
         case "silenced" | "repeats":
-            return cohort.truth(name, finding.rules[0]) > 0
+            return readout.truth(name, finding.rules[0]) > 0
         case "outdated_seal" if not (rule := rulebase.rules[finding.rules[0]]).rejected:
-            return cohort.truth(rule.conclusions[0].output, finding.rules[0]) > 0
+            return readout.truth(rule.conclusions[0].output, finding.rules[0]) > 0
         case "boundary" if column and finding.witness:
             return (column.low == finding.witness[name]) & (column.high == column.low)
         case "end_term" if column and finding.witness:

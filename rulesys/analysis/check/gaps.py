@@ -7,8 +7,8 @@ import numpy as np
 
 from rulesys import model
 from rulesys.analysis.check.axes import Axis, roundest
-from rulesys.analysis.check.cohort import Cohort
 from rulesys.analysis.check.findings import Checkup, Finding
+from rulesys.analysis.check.readout import Readout
 from rulesys.analysis.check.search import AT_ALL, OVER_HALF, Answers, Fact, Search
 from rulesys.analysis.check.space import Space
 from rulesys.analysis.check.tiling import tile
@@ -37,7 +37,7 @@ def find_gap(engine: Engine, space: Space, checkup: Checkup) -> None:
     if answers.impossible[0]:
         return
     witness = space.patient(answers.points[:, 0])
-    if not (answers.found[0] and Cohort.of(engine, [witness]).no_rule(output.name)[0]):
+    if not (answers.found[0] and Readout.of(engine, [witness]).no_rule(output.name)[0]):
         checkup.unsettled.append(f"whether some rule fires for `{output.name}` in every patient")
         return
 

@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 
 from rulesys import model
-from rulesys.analysis.check.cohort import Cohort
 from rulesys.analysis.check.conflicts import STRONG, rests_on
 from rulesys.analysis.check.findings import Checkup, Finding, rule_text, rules_text
 from rulesys.analysis.check.inspection import conjuncts
+from rulesys.analysis.check.readout import Readout
 from rulesys.analysis.check.rewriting import Rewriting
 from rulesys.analysis.check.search import AT_ALL, OVER_HALF, Fact, Search
 from rulesys.analysis.check.space import Space
@@ -131,17 +131,17 @@ def _find_silenced(engine: Engine, space: Space, live: list[int], checkup: Check
         strong, true = (search.ask(np.array([first + k, first + k])) for k in (2, 1))
         points = np.where(strong.found, strong.points, true.points)
         witnesses = [space.patient(point) for point in points.T]
-        cohort = Cohort.of(engine, witnesses)
+        readout = Readout.of(engine, witnesses)
     for column, at in enumerate(quiet):
         position, wholly = stated[asked[at]], fires.impossible[column]
         if not (wholly or strong.found[column]):
             doubtful += [position] * bool(fires.unsettled[column] or strong.unsettled[column])
             continue
         shown = (
-            cohort.truth(name, position)[column] > 0
-            and cohort.room(name, position)[column] < OVER_HALF
+            readout.truth(name, position)[column] > 0
+            and readout.room(name, position)[column] < OVER_HALF
         )
-        truths = {other: cohort.truth(name, other)[column] for other in stated[: asked[at]]}
+        truths = {other: readout.truth(name, other)[column] for other in stated[: asked[at]]}
         louder = [max(truths, key=truths.__getitem__)] * bool(shown)
         how = "never fires" if wholly else "never fires at more than half strength"
         message = f"{rule_text(rulebase, position)} {how} for `{name}`"

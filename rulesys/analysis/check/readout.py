@@ -15,18 +15,18 @@ from rulesys.engine.settling import Proof
 from rulesys.model import Rulebase
 
 
-class Cohort:
+class Readout:
     def __init__(self, engine: Engine, patients: Patients) -> None:
         self._engine, self.patients = engine, patients
         self._firings: dict[str, tuple[dict[int, int], np.ndarray]] = {}
 
     @staticmethod
-    def of(engine: Engine, witnesses: Sequence[Patient]) -> "Cohort":
+    def of(engine: Engine, witnesses: Sequence[Patient]) -> "Readout":
         columns = {
             name: Column.of_readings([reader.read(witness.get(name)) for witness in witnesses])
             for name, reader in engine.readers.items()
         }
-        return Cohort(engine, Patients(columns, len(witnesses)))
+        return Readout(engine, Patients(columns, len(witnesses)))
 
     @cached_property
     def _proof(self) -> Proof:
