@@ -3,23 +3,31 @@
 import io
 import sys
 import warnings
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from rulesys.cli.check import check
 from rulesys.cli.common import UNUSABLE, note, say
+from rulesys.cli.convert import convert
+from rulesys.cli.diff import diff
+from rulesys.cli.evaluate import evaluate
+from rulesys.cli.fmt import fmt
+from rulesys.cli.learn import learn
+from rulesys.cli.plot import plot
+from rulesys.cli.repl import repl
+from rulesys.cli.report import report
+from rulesys.cli.review import review
+from rulesys.cli.score import score
+from rulesys.cli.select import select
+from rulesys.cli.study import study
+from rulesys.cli.test import test
+from rulesys.cli.tune import tune
 from rulesys.engine import runner
 from rulesys.model import RulesysError
 
 PATIENCE = 2.0
 """Seconds of arithmetic that a command does under NumPy before it turns to the compiler."""
-
-COMMANDS = {
-    n: n
-    for n in ["repl", "score", "check", "test", "fmt", "learn", "tune", "select", "study", "review", "report", "diff", "plot", "convert"]
-} | {"eval": "evaluate"}
 
 app = typer.Typer(
     help="Write fuzzy rules, evaluate patients with them, and learn them from data.",
@@ -29,9 +37,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command, _name in COMMANDS.items():
-    if find_spec(f"rulesys.cli.{_name}"):
-        app.command(_command)(getattr(import_module(f"rulesys.cli.{_name}"), _name))
+for command in (
+    repl,
+    evaluate,
+    score,
+    check,
+    test,
+    fmt,
+    learn,
+    tune,
+    select,
+    study,
+    review,
+    report,
+    diff,
+    plot,
+    convert,
+):
+    app.command("eval" if command is evaluate else None)(command)
 
 
 def _print_version(wanted: bool) -> None:

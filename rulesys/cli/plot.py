@@ -25,7 +25,7 @@ def plot(
         typer.Option("--surface", metavar="X,Y", help="Draw the outputs over two inputs."),
     ] = None,
 ) -> None:
-    """Draw the terms with a patient's values marked, or the outputs over two inputs."""
+    """Draw the terms, or the outputs over two inputs."""
     from rulesys.analysis.figures import save_figure
 
     system = load(rules)

@@ -11,7 +11,7 @@ from rulesys.cli.each_file import for_each
 
 
 def test(rules: ManyRules, as_json: AsJson = False) -> None:
-    """Run the tests in rulebases, and list the rules that no test fires."""
+    """Run a rulebase's tests, and list rules that none fires."""
     reports: list[dict[str, Any]] = []
 
     def passes(name: str) -> bool:
