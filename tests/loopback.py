@@ -6,10 +6,10 @@ import pytest
 
 
 @contextmanager
-def two_workers():
+def two_workers(count=2):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
-        n_workers=2,
+        n_workers=count,
         threads_per_worker=1,
         processes=True,
         host="127.0.0.1",

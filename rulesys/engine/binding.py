@@ -151,7 +151,7 @@ class Binder:
         if name := self.find(header):
             return name
         stem, bracket = _split(header)
-        if bracket and (name := self._exactly(stem)):
+        if bracket and len(header) <= _LONGEST_HEADER and (name := self._exactly(stem)):
             if _declared(self._rulebase.variables[name], bracket) or self.find(bracket) == name:
                 return name
             return None
@@ -220,7 +220,9 @@ def _position(headers: list[str], wanted: str) -> int:
 
 
 def _split(header: str) -> tuple[str, str]:
-    """A header's stem, and what it has in closing brackets."""
+    """A header's stem, and what it has in closing brackets. `Lymph%` is `Lymph (%)`."""
+    if header.endswith("%"):
+        return header[:-1], "%"
     match = len(header) <= _LONGEST_HEADER and _BRACKETED.fullmatch(normalize("NFKC", header))
     return (match[1], (match[2] or match[3]).strip()) if match else (header, "")
 

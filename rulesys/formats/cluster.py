@@ -1,5 +1,6 @@
 """Dask: a cluster that is already running, and DataFrames in partitions."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -26,20 +27,37 @@ def connected(address: str) -> Iterator[Any]:
     The client does not become Dask's default, so it takes only the work that is handed to it.
     """
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
     except ImportError:
         raise RulesysError("a cluster needs Dask: pip install 'rulesys[dask]'") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RulesysError(f"{address}: cannot reach a Dask scheduler there: {error}") from None
-    with client:
+    with _without_client_logs(), client:
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            _require_same_version(client, address)
+            yield client
         except TimeoutError:
             raise RulesysError(f"{address}: the scheduler has no workers") from None
-        _require_same_version(client, address)
-        yield client
+        except KilledWorker:
+            raise RulesysError(f"{address}: workers keep dying; are they out of memory?") from None
+        except (CancelledError, ClosedClientError, CommClosedError):
+            raise RulesysError(f"{address}: the connection to the scheduler was lost") from None
+
+
+@contextmanager
+def _without_client_logs() -> Iterator[None]:
+    """The client logs a traceback for each fault that is also raised."""
+    logger = logging.getLogger("distributed.client")
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
 
 
 def _require_same_version(client: Any, address: str) -> None:
@@ -59,24 +77,13 @@ def _require_same_version(client: Any, address: str) -> None:
 
 def result_of(client: Any, future: Any) -> Any:
     """The scheduler gives a dead worker's task to another, but waits for ever if none is left."""
-    from distributed import KilledWorker
-
-    address = client.scheduler.address
-    try:
-        while True:
-            try:
-                return future.result(timeout=CONNECT_SECONDS)
-            except TimeoutError:
-                if not future.done():
-                    client.wait_for_workers(1, timeout=WORKER_SECONDS)
-                elif future.status != "finished":
-                    raise
-    except TimeoutError:
-        raise RulesysError(f"{address}: the scheduler has no workers left") from None
-    except KilledWorker:
-        raise RulesysError(f"{address}: workers keep dying; are they short of memory?") from None
-    except (CancelledError, OSError):
-        raise RulesysError(f"{address}: the connection to the scheduler was lost") from None
+    while True:
+        try:
+            return future.result(timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
 
 
 @lru_cache(maxsize=4)

@@ -2,12 +2,14 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Hashable
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rulesys.engine.binding import looks_like_unit
 from rulesys.engine.readings import MISSING, Reader, State, widened
@@ -30,9 +32,10 @@ def typed_table(frame: pd.DataFrame) -> pd.DataFrame:
     A cell that is no number, in a column of numbers, is an error. A censored cell is taken at its
     limit, with a `TableNote` warning. Categories that differ only in letter case become one.
     """
-    columns = {n: _typed(header, frame.iloc[:, n]) for n, header in enumerate(frame.columns)}
+    columns = (_typed(header, column) for header, column in frame.items())
+    # pandas would turn an array of objects into its own type for text.
     typed = pd.DataFrame(
-        {n: pd.Series(cells, dtype=cells.dtype, copy=False) for n, cells in columns.items()},
+        dict(enumerate(pd.Series(c, dtype=object) if c.dtype == object else c for c in columns)),
         pd.RangeIndex(len(frame)),
     )
     return typed.set_axis(frame.columns, axis=1).set_axis(frame.index)
@@ -46,6 +49,8 @@ def _typed(header: Hashable, column: pd.Series) -> np.ndarray:
             if str(column.dtype).lower() == "float32"
             else numbers
         )
+    if isinstance(column.dtype, pd.StringDtype) and (clean := _clean_numbers(column)) is not None:
+        return clean
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:
@@ -53,6 +58,17 @@ def _typed(header: Hashable, column: pd.Series) -> np.ndarray:
     cells = _Cells(header, codes, [str(cell).strip() for cell in distinct.tolist()])
     found = None if isinstance(column.dtype, pd.CategoricalDtype) else cells.numbers()
     return cells.categories()[codes] if found is None else np.append(found, np.nan)[codes]
+
+
+def _clean_numbers(column: pd.Series) -> np.ndarray | None:
+    """The usual case, at once: nothing but numbers and blanks."""
+    cells = pa.array(column.array)
+    try:
+        numbers = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    values = np.asarray(numbers, float)
+    return None if np.isinf(values).any() else values
 
 
 class _Cells:
@@ -64,9 +80,10 @@ class _Cells:
 
     def categories(self) -> np.ndarray:
         """Each in its most frequent spelling, and last NaN, for the code of a blank."""
-        usual: dict[str, str] = {}
-        for position in np.argsort(-self._counts, kind="stable"):
-            usual.setdefault(name_key(self._texts[position]), self._texts[position])
+        counts: Counter[str] = Counter()
+        for text, count in zip(self._texts, self._counts.tolist(), strict=True):
+            counts[text] += count
+        usual = {name_key(text): text for text, _ in reversed(counts.most_common())}
         keys = map(name_key, self._texts)
         return np.array([*(np.nan if k in MISSING else usual[k] for k in keys), np.nan], object)
 

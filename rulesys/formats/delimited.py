@@ -13,6 +13,7 @@ import chardet
 import pyarrow as pa
 import pyarrow.csv
 
+from rulesys.formats.cells import matching
 from rulesys.formats.layout import FIRST_ROWS, NUMBER, Layout, find_layout
 from rulesys.formats.limits import LONGEST_ROW, MOST_COLUMNS
 from rulesys.formats.notation import Notation
@@ -25,6 +26,7 @@ _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE = 1 << 24
+_CELLS_COMPARED = 30
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
 
@@ -44,11 +46,12 @@ class Delimited:
         if len(self.headers) > MOST_COLUMNS:
             raise RulesysError(f"it has more than {MOST_COLUMNS:,} columns, which is the limit")
         self.notation = Notation(self.separator)
-        separator = re.escape(self.separator)
+        separator = f"\\x{ord(self.separator):02x}"
         # A quote opens a cell only at the cell's start; elsewhere it is an inch mark.
-        self._closed_quotes = re.compile(
-            rf'(?:[^"]++|(?<=[^{separator}\r\n])"|"(?:[^"]++|"")*+")*+'
-        )
+        piece = rf'[^"\r\n]+|(?<=[^{separator}\r\n])"|"(?>(?:[^"]+|"")*)"'
+        self._whole_rows = re.compile(rf"(?:(?>(?:{piece})*)(?:[\r\n]|\Z))*")
+        cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}\r\n]*)'
+        self._tidy_quotes = rf"^{cell}(?:[{separator}\r\n]{cell})*$"
         self._padded_quote = re.compile(rf'{separator} +"')
 
     @contextmanager
@@ -89,9 +92,7 @@ class Delimited:
             unfinished = ""
             while more := text.read(BLOCK) + _rest_of_line(text, line):
                 block = unfinished + more
-                end = len(block)
-                if '"' in block and (closed := self._closed_quotes.match(block).end()) < end:  # type: ignore[union-attr]
-                    end = self._start_of_row(block, closed)
+                end = self._end_of_whole_rows(block)
                 block, unfinished = block[:end], block[end:]
                 yield line, block
                 line += _line_ends(block)
@@ -100,13 +101,11 @@ class Delimited:
             if unfinished:
                 raise RulesysError(f'line {line:,}: a quote (") opens a cell and is never closed')
 
-    def _start_of_row(self, block: str, position: int) -> int:
-        """Of the row that holds this position, which may have line ends in earlier cells."""
-        while True:
-            start = max(block.rfind("\n", 0, position), block.rfind("\r", 0, position)) + 1
-            position = self._closed_quotes.match(block, 0, start).end()  # type: ignore[union-attr]
-            if position == start:
-                return start
+    def _end_of_whole_rows(self, block: str) -> int:
+        # Arrow's test of the usual case is several times faster than finding the place.
+        if '"' not in block or matching(pa.array([block.encode()]), self._tidy_quotes)[0]:
+            return len(block)
+        return match.end() if (match := self._whole_rows.match(block)) else 0
 
     def _regular(self, block: str, names: list[str]) -> pa.Table | None:
         """Arrow's parser is the fast one, but wants the same number of cells in every row."""
@@ -175,7 +174,8 @@ def _rest_of_line(text: IO[str], after: int) -> str:
 
 
 def _first_lines(text: IO[str]) -> list[str]:
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     while len(lines) < FIRST_ROWS and (size < BLOCK or len(lines) < 5):
         lines.append(_rest_of_line(text, len(lines) + 1))
         size += len(lines[-1])
@@ -193,7 +193,8 @@ def _rows(lines: IO[str] | list[str], separator: str) -> "csv._reader":  # type:
 def _dialect(lines: list[str], declared: str | None) -> tuple[str, Layout, int]:
     """The separator, the layout, and how many lines come before the first patient."""
     best, most = None, -1
-    for separator in declared or _SEPARATORS + _NO_SEPARATOR:
+    present = [separator for separator in _SEPARATORS if any(separator in line for line in lines)]
+    for separator in declared or [*present, _NO_SEPARATOR]:
         reader = _rows(lines, separator)
         rows, ends = [], []
         for row in reader:
@@ -208,7 +209,7 @@ def _dialect(lines: list[str], declared: str | None) -> tuple[str, Layout, int]:
         tidy = sum(
             len(row) > 1 and (NUMBER.fullmatch(cell) is not None or not set(cell) & {*_SEPARATORS})
             for row in rows[layout.titles :]
-            for cell in row
+            for cell in row[:_CELLS_COMPARED]
         )
         if tidy > most:
             # Some programs end each row of patients, but not the header, with a separator.

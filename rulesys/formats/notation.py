@@ -49,10 +49,8 @@ class Notation:
     def learn(self, block: pa.Table) -> None:
         for position, cells in enumerate(block.columns):
             for mark, columns in self.seen.items():
-                if is_text(cells) and position not in columns:
-                    cells = whole(cells)
-                    if holds(cells, mark) and matching(cells.unique(), _PLAIN[mark]).any():
-                        columns.add(position)
+                if position not in columns and is_text(cells) and _shows(whole(cells), mark):
+                    columns.add(position)
 
     def standard(self, position: int, cells: pa.Array) -> pa.Array:
         """Without stray spaces, and with numbers as `1234.5`."""
@@ -85,6 +83,13 @@ class Notation:
             # Commas between the cells speak against what another column's decimal commas suggest.
             return ("thousands", "decimal") if own or self.separator != "," else (None, None)
         return None if self.separator == ";" else "decimal", None
+
+
+def _shows(cells: pa.Array, mark: str) -> bool:
+    if not holds(cells, mark):
+        return False
+    early = any(re.match(_PLAIN[mark], cell or "") for cell in cells[:4].to_pylist())
+    return early or bool(matching(cells.unique(), _PLAIN[mark]).any())
 
 
 def could_be_thousands(cell: str) -> bool:

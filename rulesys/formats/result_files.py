@@ -145,8 +145,10 @@ def _write_workbook(file: IO[bytes], headers: Sequence[str], blocks: Iterable[pa
             raise RulesysError("a cell is longer than Excel allows; write .csv or .parquet")
         if (number := _as_typed(value)) is not None:
             return number
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        text.data_type = "s"
+        text = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)
+        if text[0] in "=#":  # openpyxl would store a formula or an error
+            text = WriteOnlyCell(sheet, text)
+            text.data_type = "s"
         return text
 
     try:
@@ -155,7 +157,8 @@ def _write_workbook(file: IO[bytes], headers: Sequence[str], blocks: Iterable[pa
             for row in zip(*map(_values, block.columns), strict=True):
                 sheet.append(list(map(cell, row)))
     finally:
-        book.save(file)  # which also removes the sheet's temporary file
+        sheet.close()
+    book.save(file)
 
 
 def _as_typed(text: str) -> float | None:

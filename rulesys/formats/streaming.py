@@ -184,7 +184,7 @@ def _on_threads(engine: Engine, plan: Plan, blocks: Iterable[pa.Table]) -> Any:
     runner.foresee(engine.programs.quick(engine.targets, False).program.instructions, plan.rows)
     pool = ThreadPoolExecutor(_THREADS)
     try:
-        start = partial(pool.submit, _score_block, engine, plan)
+        start = partial(pool.submit, partial(_score_block, engine, plan))
         yield from _in_order(start, lambda future: future.result(), blocks, _THREADS)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import IO, Any
@@ -33,6 +34,7 @@ SHIPPED = ("bupa", "hepatitis")
 STANDARD_INPUT = "-"
 
 _CELLS_IN_BLOCK = 1 << 19
+_BYTES_IN_BLOCK = 1 << 23
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -85,13 +87,15 @@ def ready(block: pa.Table, position: int, notation: Notation) -> pa.Array:
 def as_series(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
     """Text stays in Arrow's form, which is several times smaller than Python's."""
     if is_text(cells):
-        return pd.Series(pd.arrays.ArrowStringArray(cells.fill_null("")), dtype=_text_type())
+        return pd.Series(_text_type().__from_arrow__(cells.fill_null("")), copy=False)
     return cells.to_pandas()
 
 
+@cache
 def _text_type() -> Any:
+    """pandas' own from version 3, where that is Arrow's."""
     usual = pd.Series([""]).dtype
-    return usual if isinstance(usual, pd.StringDtype) else "string[pyarrow]"
+    return usual if isinstance(usual, pd.StringDtype) else pd.StringDtype("pyarrow")
 
 
 class Table:
@@ -166,7 +170,9 @@ class _Parquet:
     def blocks(self) -> Iterator[pa.Table]:
         if not self._file.metadata.num_rows:
             yield self._file.schema_arrow.empty_table()
-        rows = min(_CELLS_IN_BLOCK // len(self.headers), 1 << 16)
+        groups = map(self._file.metadata.row_group, range(self._file.num_row_groups))
+        row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
+        rows = min(_CELLS_IN_BLOCK // len(self.headers), _BYTES_IN_BLOCK // (row_bytes + 1) + 1)
         for batch in self._file.iter_batches(rows, use_threads=False):
             yield pa.Table.from_batches([batch])
 
@@ -202,7 +208,7 @@ def _opened(source: str | os.PathLike[str], stack: ExitStack) -> IO[bytes]:
         shutil.copyfileobj(file, copy)
         file = copy
     if _signature(file).startswith(b"\x1f\x8b"):
-        return stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))  # type: ignore[return-value]
+        return stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))  # type: ignore[arg-type]
     return file
 
 
