@@ -5,6 +5,7 @@ python -m benchmarks.studies recipes    # runs the five recipes for the table in
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,8 @@ from rulesys.learn.mask_fitness import MaskFitness
 from rulesys.learn.mask_search import SEARCHES, search_masks
 from rulesys.learn.selectors import InfoGainSelector, inner_tests, make_selector
 from rulesys.studies import run_study
+from rulesys.studies.intervals import Estimate
+from rulesys.studies.wording import interval_text
 
 DATA = SHARED / "data"
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -146,17 +149,18 @@ def planted(tables: int = 20) -> None:
 
 def recipes() -> None:
     studies = {}
-    print("| Recipe | Wall s |\n|---|---|")
+    print("| Recipe | Wall s | CPU s |\n|---|---|---|")
     for name, data in RECIPES.items():
         if data and not (DATA / data).is_file():
             print(f"| {name} | skipped: needs ../shared/data/{data} |")
             continue
         command = [sys.executable, "-m", "rulesys", "study", EXAMPLES / f"{name}.yaml", "--json"]
-        start = time.perf_counter()
+        before = os.times()
         run = subprocess.run(
             command + (["--data", DATA / data] if data else []), capture_output=True, check=True
         )
-        print(f"| {name} | {time.perf_counter() - start:.0f} |", flush=True)
+        _, _, user, system, wall = np.subtract(os.times(), before)
+        print(f"| {name} | {wall:.0f} | {user + system:.0f} |", flush=True)
         studies[name] = json.loads(run.stdout)["variants"]
     print("\n| Recipe | Model | Measure | Published | Ours (95% interval) | Baseline | Scorecard |")
     print("|---" * 7 + "|")
@@ -169,7 +173,7 @@ def recipes() -> None:
                 model,
                 measure if measure == "accuracy" else measure.upper(),
                 published,
-                "{mean:.3f} ({low:.2f}, {high:.2f})".format(**found[model]),
+                f"{found[model]['mean']:.3f} ({interval_text(Estimate(**found[model]))})",
                 *(f"{found[other]['mean']:.3f}" for other in ("majority", "scorecard")),
             ]
             print(f"| {' | '.join(cells)} |")

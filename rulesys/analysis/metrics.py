@@ -52,7 +52,7 @@ def rates(counts: np.ndarray, positive: int | None) -> dict[str, float]:
         }
 
     def mean(values: np.ndarray) -> float:
-        return ratio(values[actual > 0].sum(), np.count_nonzero(actual))
+        return ratio(values[actual > 0].sum(), int(np.count_nonzero(actual)))
 
     return {
         "accuracy": ratio(right.sum(), actual.sum()),

@@ -5,13 +5,14 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rulesys.cli.common import AsJson, note, say, screen_width
-from rulesys.cli.table_options import Scheduler
+from rulesys.cli.table_options import Columns, Scheduler, Units, pairs
 from rulesys.language.files import write_text
 from rulesys.model import RulesysError
 
@@ -48,6 +49,8 @@ def study(
         int | None, typer.Option("-j", "--jobs", min=1, help="Workers; by default, every core.")
     ] = None,
     scheduler: Scheduler = None,
+    unit: Units = None,
+    column: Columns = None,
 ) -> None:
     """Compare models by cross-validation, as a recipe describes."""
     from rulesys.cli.study_views import study_lines
@@ -58,6 +61,8 @@ def study(
     if jobs and scheduler:
         raise RulesysError("--jobs is for this machine; a cluster's workers are its own")
     plan = read_recipe(recipe).pointed_at(target, positive, seed)
+    units, columns = pairs("--unit", unit), pairs("--column", column)
+    plan = replace(plan, units=plan.units | units, columns=plan.columns | columns)
     for path in out or []:
         _require_writable(path, [recipe, Path(plan.beside(plan.data)), Path(data or recipe)])
     with _progress() as progress:

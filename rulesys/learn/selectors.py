@@ -131,7 +131,7 @@ class CorrelationFilter(Selector):
     def _select(self, features: Features, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = associations(classes.astype(float), classes.max() + 1, features)
         varies = np.fmax.reduce(features.values) > np.fmin.reduce(features.values)
-        order, kept = _falling(scores), []
+        order, kept = _falling(scores), list[int]()
         for at in order[varies[order]]:
             others = features.columns(np.array(kept, np.intp))
             closest = associations(features.values[:, at], features.levels[at], others)

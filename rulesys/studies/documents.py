@@ -96,7 +96,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         if path.is_file() and path.stat().st_size > LARGEST_FILE:
             raise RulesysError(f"{path}: a recipe may be {LARGEST_FILE // 1000} kB long at most")
-        self.text = re.sub("\r\n?", "\n", read_source(path))
+        self.text = re.sub("\r\n?", "\n", read_source(path)).replace("\u00a0", " ")
         self.faults = Faults(self.text, str(path))
         try:
             self._check_limits(yaml.parse(self.text, yaml.SafeLoader))

@@ -167,17 +167,18 @@ def _learned(
     cohort, (name, fixed) = trial.cohort, _LEARNERS[model.kind]
     table, truth = cohort.typed, cohort.codes[prepared.rows]
     if model.name in trial.terms:
-        table, parameters["terms"] = cohort.cells, trial.terms[model.name]
+        parameters["terms"], table = trial.terms[model.name]
     if trial.positive in truth:
         parameters["positive"] = trial.positive
     seen, unseen = (_frame(trial, table, prepared, rows) for rows in (prepared.rows, test))
     estimator = getattr(learn, name)(**fixed, **parameters).fit(seen, truth)
     system = estimator.rulebase_
-    output = next(output.name for output in system.model.outputs if output.values)
+    output = system.model.outputs[0].name
+    read = table.columns.isin(columns_read(system, output, seen.columns))
     return Prediction(
         estimator.predict(unseen),
         widened(estimator.predict_proba(unseen), estimator.classes_, len(cohort.classes)),
         rule_size(system, output),
-        columns_read(system, output, seen.columns),
+        tuple(cohort.typed.columns[read]),
         convergence=np.asarray(estimator.convergence_) if model.kind == "anfis-pso" else None,
     )

@@ -1,5 +1,6 @@
 """A rulebase that is not fitted. It answers as `rulesys score` does, so it may give no answer."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,25 @@ import pandas as pd
 
 from rulesys.analysis.targets import Target, class_codes, find_class, target_output
 from rulesys.api import System
+from rulesys.formats.frames import score_frame
 from rulesys.model import RulesysError, Variable
 from rulesys.studies.predictions import Prediction, columns_read, rule_size
 
 
 def fixed_prediction(
     system: System, options: dict[str, Any], target: Target, positive: int | None, partial: bool
-) -> Prediction:
-    """For every row of the target."""
+) -> tuple[Prediction, Counter[Any]]:
+    """For every row of an aligned target; and the count of invalid values by header."""
     output = target_output(system.model, target, options.get("output"))
-    results = system.score(target.inputs, partial=partial or options.get("partial", False))
+    bound = system.engine.binder.columns(target.inputs.columns, partial=True)
+    inputs = {variable.name: variable.unit for variable in system.model.inputs}
+    if not partial and (absent := [f"`{name}`" for name in inputs if name not in bound]):
+        raise RulesysError(
+            f"there is no column for {', '.join(absent)}: name it under `columns`, or take it as "
+            "unknown with the option `partial: true`"
+        )
+    units = {name: inputs[name] for name in bound if inputs[name]}
+    results, invalid = score_frame(system.engine, target.inputs, partial=True, units=units)
     if ("positive" in options or not output.values) and (
         positive is None or len(target.classes) > 2
     ):
@@ -35,7 +45,7 @@ def fixed_prediction(
     size = rule_size(system, output.name)
     used = columns_read(system, output.name, target.inputs.columns)
     are_probabilities = system.model.method(output) in ("vote", "points")
-    return Prediction(called, scores, size, used, are_probabilities)
+    return Prediction(called, scores, size, used, are_probabilities), invalid
 
 
 def _meanings(

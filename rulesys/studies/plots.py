@@ -28,7 +28,7 @@ def pictures(variant: VariantResult) -> dict[str, str]:
         curves = {name: search.convergence for name, search in searches.items()}
         drawn["search"], _ = _curves(curves, "iteration", f"best inner {measures}")
     if curves := {m.name: m.training_error for m in variant.models if m.training_error is not None}:
-        drawn["swarm"], _ = _curves(curves, "iteration", "best error on the training rows")
+        drawn["swarm"], _ = _curves(curves, "iteration", "least log loss in training")
     return {name: _address(figure) for name, figure in drawn.items()}
 
 
@@ -46,6 +46,9 @@ def _intervals(variant: VariantResult) -> Figure:
         panel.scatter(means, rows, color=colours, s=22)
         panel.set_yticks(rows, [_label(model.name) for model in variant.models])
         panel.set(ylim=(len(rows) - 0.4, -0.6), title=TITLES[measure])
+        # A narrower axis would make a difference of a tenth of a point look large.
+        left, right = panel.get_xlim()
+        panel.set_xlim(min(left, means[0] - 0.05), max(right, means[0] + 0.05))
         panel.spines[["top", "right"]].set_visible(False)
     return figure
 

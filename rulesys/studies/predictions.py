@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rulesys.api import System
+from rulesys.model import Rule
 from rulesys.model.conditions import clauses
 
 
@@ -26,10 +27,10 @@ class Prediction:
 
 def rule_size(system: System, output: str) -> dict[str, float]:
     """Of the rules that lead to an output, directly or not."""
-    rules = {}
+    rules: dict[int, Rule] = {}
     for variable in system.model.upstream(output):
         rules |= system.model.active_rules(variable.name)
-    conditions = sum(len(list(clauses(rule.condition))) for rule in rules.values())
+    conditions = sum(1 for rule in rules.values() for _ in clauses(rule.condition))
     return {"rules": len(rules), "conditions": conditions}
 
 

@@ -20,7 +20,8 @@ MOST_FITS = 100_000
 
 _DESIGN = ("target", "classes", "positive", "inputs", "drop", "steps", "models")
 _WORDS = ("title", "about", "data", "source")
-_TOP = ("format", *_WORDS, *_DESIGN, "protocol", "variants")
+_BINDINGS = ("units", "columns")
+_TOP = ("format", *_WORDS, *_BINDINGS, *_DESIGN, "protocol", "variants")
 _BUILT_IN = ("scale", "standardise", "standardize", "normalise", "normalize", "encode")
 _PROTOCOL = {
     "folds": whole(2, 1_000),
@@ -98,6 +99,10 @@ class Recipe:
     about: str = ""
     data: str = ""
     source: str = ""
+    units: dict[str, str] = field(default_factory=dict)
+    """By a rulebase's input, the unit that its column is in."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """By a rulebase's input, its column."""
 
     def beside(self, name: str) -> str:
         """A file that the recipe names is looked for beside it. A shipped name stays a name."""
@@ -139,6 +144,7 @@ def read_recipe(path: str | os.PathLike[str]) -> Recipe:
     _require_known_format(document)
     top = document.keys(document.root, "a recipe", _TOP)
     words = {key: document.value(top[key], f"`{key}`", TEXT) for key in _WORDS if key in top}
+    words |= {key: dict(_pairs(document, top.get(key), key)) for key in _BINDINGS}
     protocol, base = _protocol(document, top.get("protocol")), _variant(document, top, Variant())
     variants = []
     for node in document.items(top.get("variants")):
@@ -191,13 +197,17 @@ def _variant(document: Document, keys: dict[str, Any], base: Variant) -> Variant
         elif key in ("inputs", "drop"):
             changes[key] = base.drop * (key == "drop") + document.values(node, f"`{key}`")
         elif key == "classes":
-            entries = document.entries(node, "`classes`").items()
-            changes[key] = tuple((k, document.value(v, "a condition", TEXT)) for k, v in entries)
+            changes[key] = _pairs(document, node, key)
         elif key == "steps":
             changes[key] = _steps(document, node)
         elif key == "models":
             changes[key] = _models(document, node)
     return replace(base, **changes)
+
+
+def _pairs(document: Document, node: Any, key: str) -> tuple[tuple[str, str], ...]:
+    entries = document.entries(node, f"`{key}`").items()
+    return tuple((name, document.value(value, f"`{name}`", TEXT)) for name, value in entries)
 
 
 def _steps(document: Document, node: Any) -> tuple[Step, ...]:

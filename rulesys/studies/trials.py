@@ -9,13 +9,14 @@ import pandas as pd
 
 from rulesys.analysis.targets import Target, find_column, label_texts, positive_class, split_target
 from rulesys.api import System, load
+from rulesys.formats.frames import aligned
 from rulesys.learn.folds import copies
 from rulesys.model import RulesysError
 from rulesys.model.names import header_key
 from rulesys.studies.cohorts import Cohort, cohort_of, condition_on, with_classes
 from rulesys.studies.fixed_rules import fixed_prediction
 from rulesys.studies.predictions import Prediction
-from rulesys.studies.recipes import Recipe, Variant
+from rulesys.studies.recipes import Model, Recipe, Variant
 from rulesys.studies.splits import held_out_rows, joined
 
 
@@ -32,13 +33,14 @@ class Trial:
     """The test rows of each split."""
     fixed: dict[str, Prediction]
     """By model, a fixed rulebase's answers for every row."""
-    terms: dict[str, System]
-    """By model. Files are read here, so that workers need none."""
+    terms: dict[str, tuple[System, pd.DataFrame]]
+    """By model, a vocabulary and the cohort in its units. Workers need no files."""
     notes: list[str]
 
 
 def prepare(recipe: Recipe, table: pd.DataFrame) -> list[Trial]:
     """Variants with the same target get the same splits, so that their figures are paired."""
+    _require_inputs(recipe)
     table = table.reset_index(drop=True)
     trials = [_unsplit(recipe, variant, table) for variant in recipe.variants]
     alike = defaultdict(list)
@@ -78,25 +80,66 @@ def _unsplit(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Trial:
     fixed, terms = {}, {}
     for model in variant.models:
         options = dict(model.options)
-        if "terms" in options:
-            with recipe.at(options["terms"]):
-                terms[model.name] = load(recipe.beside(options["terms"]))
-        if "file" in options:
-            with recipe.at(options["file"]):
-                system = load(recipe.beside(options["file"]))
-                withheld = _withholds(system, table, target)
-                fixed[model.name] = fixed_prediction(system, options, target, positive, withheld)
-            if any(rule.evidence for rule in system.model.rules):
-                notes.append(
-                    f"`{model.name}` was learned from data. If those were these rows, its figures "
-                    "are training scores, and too good."
-                )
+        if not (file := _rulebase_file(model)):
+            continue
+        with recipe.at(file):
+            system = load(recipe.beside(file))
+            if model.kind != "rules":
+                terms[model.name] = system, _aligned(recipe, system, table.columns, cohort.cells)
+                continue
+            partial = options.get("partial") or _has_every_input(recipe, system, table, target)
+            own = replace(target, inputs=_aligned(recipe, system, table.columns, target.inputs))
+            prediction, invalid = fixed_prediction(system, options, own, positive, partial)
+        headers = dict(zip(own.inputs.columns, map(str, target.inputs.columns), strict=True))
+        fixed[model.name] = replace(prediction, used=tuple(headers[h] for h in prediction.used))
+        for header, count in invalid.items():
+            notes.append(
+                f"`{model.name}` finds `{headers[header]}` invalid in {count:,} of the rows."
+            )
+        if any(rule.evidence for rule in system.model.rules):
+            notes.append(
+                f"`{model.name}` was learned from data. If those were these rows, its figures "
+                "are training scores, and too good."
+            )
     return Trial(recipe, variant, target.name, cohort, positive, groups, [], fixed, terms, notes)
 
 
-def _withholds(system: System, table: pd.DataFrame, target: Target) -> bool:
-    """Whether the only inputs without a column are those that the recipe itself took away."""
-    offered = {system.engine.binder.find(h) for h in table.columns if h != target.column}
+def _rulebase_file(model: Model) -> str | None:
+    options = dict(model.options)
+    return options.get("file") or options.get("terms")
+
+
+def _require_inputs(recipe: Recipe) -> None:
+    """That `units` and `columns` name, so that a slip in one is not passed over."""
+    if not (names := [*recipe.units, *recipe.columns]):
+        return
+    files = {_rulebase_file(model) for variant in recipe.variants for model in variant.models}
+    systems = [load(recipe.beside(file)) for file in sorted(filter(None, files))]
+    for name in names:
+        with recipe.at(name):
+            if not systems:
+                raise RulesysError(f"`{name}` is not an input, since no model has a rulebase")
+            if not any(system.engine.binder.find(name) for system in systems):
+                systems[0].engine.binder.require(name)
+
+
+def _aligned(recipe: Recipe, system: System, whole: pd.Index, part: pd.DataFrame) -> pd.DataFrame:
+    """Some of the `whole` table's columns, under the rulebase's names and in its units."""
+    binder = system.engine.binder
+    units, columns = (
+        {binder.require(name): text for name, text in given.items() if binder.find(name)}
+        for given in (recipe.units, recipe.columns)
+    )
+    sources = binder.sources(whole, True, units, columns)
+    kept = {name for name, source in sources.items() if whole[source.position] in part}
+    units, columns = ({n: given[n] for n in given if n in kept} for given in (units, columns))
+    return aligned(system.engine, part, units=units, columns=columns)
+
+
+def _has_every_input(recipe: Recipe, system: System, table: pd.DataFrame, target: Target) -> bool:
+    """If so, any input that lacks a column was taken away by the recipe, and is just unknown."""
+    headers = [*(header for header in table.columns if header != target.column), *recipe.columns]
+    offered = {system.engine.binder.input_of(header) for header in headers}
     return all(variable.name in offered for variable in system.model.inputs)
 
 

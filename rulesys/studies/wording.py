@@ -26,7 +26,11 @@ def figure_text(number: float) -> str:
 
 
 def interval_text(estimate: Estimate) -> str:
-    return "" if math.isnan(estimate.low) else f"{estimate.low:z.2f}, {estimate.high:z.2f}"
+    """Rounded outwards, so that it always holds the mean as printed."""
+    if math.isnan(estimate.low):
+        return ""
+    low, high = math.floor(estimate.low * 100 + 1e-6), math.ceil(estimate.high * 100 - 1e-6)
+    return f"{low / 100:.2f}, {high / 100:.2f}"
 
 
 def count_text(mean: float) -> str:
