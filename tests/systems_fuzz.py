@@ -43,10 +43,8 @@ def damaged(text, other, rng):
         match = rng.choice(found)
         alike = re.findall(pattern, rng.choice([text, other])) or [""]
         special = NUMBERS.split() if "\\d" in pattern else WORDS.split()
-        new = rng.choice(
-            [*rng.choices(alike, k=2), *rng.choices(special, k=2), "", rng.choice(NOISE)]
-            + [f"{rng.choice(alike + special)} {match[0]}", match[0] * 2]
-        )
+        more = [f"{rng.choice(alike + special)} {match[0]}", match[0] * 2, "", rng.choice(NOISE)]
+        new = rng.choice([*rng.choices(alike, k=3), *rng.choices(special, k=3), *more])
         if rng.random() < 0.15 and "A-Z" in pattern:
             text = re.sub(rf"\b{match[0]}\b", lambda _, new=new: new, text)
         else:
@@ -91,9 +89,10 @@ def main(ending, seconds, seed=0):
                 Path(name := f"fault-{seed}-{len(faults)}{ending}").write_text(
                     text, encoding="utf-8"
                 )
-                print(name, traceback.format_exc(-3), sep="\n", flush=True)
+                sys.stderr.write(f"{name}\n{traceback.format_exc(-3)}\n")
         slowest = max(slowest, time.process_time() - started)
-    print(ending, dict(counts), f"slowest {slowest:.2f} s, {time.process_time():.0f} CPU s in all")
+    times = f"slowest {slowest:.2f} s, {time.process_time():.0f} CPU s in all"
+    sys.stderr.write(f"{ending} {dict(counts)}, {times}\n")
     return bool(faults)
 
 

@@ -65,7 +65,8 @@ def plain(
                 raise InexpressibleError(
                     "`at least` or `otherwise`, save a short one under min and max"
                 )
-            return within(joined(Or, [joined(And, some) for some in combinations(operands, count)]))
+            ways = [dict.fromkeys(some) for some in combinations(operands, count)]
+            return within(joined(Or, [joined(And, list(way)) for way in ways]))
         case model.Comparison():
             match constant_last(condition):
                 case model.Comparison(model.Reference(name), operator, model.Number(limit)):

@@ -150,9 +150,7 @@ def merge_singletons(system: ForeignSystem, refusals: Refusals) -> None:
             if not (
                 same and (weights == {1} or (len(weights) == 1 and output.aggregation == "max"))
             ):
-                what = (
-                    f"weighted rules that share a singleton of `{key}` under {output.aggregation}"
-                )
+                what = f"the {output.aggregation} of these rules on one singleton of `{key}`"
                 refusals.add(first.place, what, "a .fcl file with `--dialect jfuzzylogic` can")
             either = joined(model.Or, [rule.condition for rule, _ in group])
             system.rules.append(replace(first, condition=either, conclusions=[stated]))

@@ -233,7 +233,8 @@ class _Block:
             if (climb := abs(right.value - left.value)) != 0:
                 part = along if climb == 1 else joined(Number(climb), "*", along)
                 steps.append(("+" if right.value > left.value else "-", part))
-        return Chain(ys[0], tuple(steps)) if steps else ys[0]
+        first = steps.pop(0)[1] if steps and (ys[0], steps[0][0]) == (zero, "+") else ys[0]
+        return Chain(first, tuple(steps)) if steps else first
 
     def _rule_block(self) -> None:
         tokens = self._tokens
@@ -245,6 +246,7 @@ class _Block:
             tokens.expect(":", ":=")
             if item == "rule":
                 rules += self._rule(name)
+                self._source.limit_rules(len(self.system.rules) + len(rules), rules[-1].place)
             elif item == "enabled":
                 self._enabled()
             else:

@@ -25,7 +25,8 @@ _TERM = re.compile(r"'(.*)'\s*:\s*'([^']*+)'\s*,\s*\[([^]]*+)\](.*)")
 _RULE = re.compile(r"([^()]*+)\(([^()]*+)\)\s*:\s*([12])(?:\.0*)?\s*")
 _TYPES = ("mamdani", "sugeno", "takagi-sugeno", "larsen", "tsukamoto", "hybrid", "unknown")
 _FUZZYLITE_HEDGES = {1: ("seldom",), 30: ("extremely",), 99: ()}
-_LONGEST_TERM_NAME = 1000
+_MOST_QUOTES = 30
+"""In one term's line. The pattern tries each as the end of the name."""
 
 
 @dataclass
@@ -108,6 +109,7 @@ class _Reader:
                 sections[name] = _Section(source, place)
             elif name == "rules":
                 rules.append((re.split("[%#]", line)[0], place))
+                source.limit_rules(len(rules), place)
             elif not (name and equals):
                 source.fail(place, "expected `Key=value`" if name else "expected `[System]`")
             elif key.lower() in sections[name].entries:
@@ -162,7 +164,7 @@ class _Reader:
 
     def _term(self, value: str, place: Place, variable: ForeignVariable) -> ForeignTerm:
         source = self._source
-        match = _TERM.fullmatch(value) if value.count("'") < _LONGEST_TERM_NAME else None
+        match = _TERM.fullmatch(value) if value.count("'") < _MOST_QUOTES else None
         if match is None:
             source.fail(place, "expected a term such as `'low':'trimf',[0 1 2]`")
         name, kind, listed, rest = match.groups()
@@ -192,7 +194,10 @@ class _Reader:
         source, system = self._source, self.system
         if (match := _RULE.fullmatch(text)) is None:
             source.fail(place, "expected a rule such as `1 2, 1 (1) : 1`")
-        indices, weight = numbers_in(source, match[1], place), numbers_in(source, match[2], place)
+        indices, weight = (
+            numbers_in(source, match[1].replace(",", " "), place),
+            numbers_in(source, match[2], place),
+        )
         count = len(self._inputs)
         before_comma = (
             len(match[1].partition(",")[0].split()) if match[1].count(",") == 1 else count

@@ -63,6 +63,7 @@ def read_fll(source: Source) -> ForeignSystem:
 def _blocks(source: Source) -> Iterator[tuple[_Line, list[_Line]]]:
     head: _Line | None = None
     lines: list[_Line] = []
+    rules = 0
     for number, text in enumerate(source.lines, 1):
         text = text.partition("#")[0].rstrip()
         if not text:
@@ -74,6 +75,7 @@ def _blocks(source: Source) -> Iterator[tuple[_Line, list[_Line]]]:
         if not colon or key not in allowed:
             message = f"`{key}` does not belong here" if colon else "expected `key: value`"
             source.fail(source.line_place(number), message, suggestion(key, allowed))
+        source.limit_rules(rules := rules + (key == "rule"), line.place)
         if key in _KEYS:
             if head:
                 yield head, lines

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, NoReturn, TypeVar
 
 from rulesys.language.diagnostics import Diagnostic, RulebaseError
+from rulesys.language.resolver import MOST_RULES
 from rulesys.model import Condition, Expression, Place, Shape, Using
 from rulesys.model.names import name_key, suggestion
 from rulesys.model.source import NOWHERE
@@ -31,6 +32,10 @@ class Source:
     def refuse(self, place: Place, what: str, help: str = "") -> NoReturn:
         """For what is valid in the other tool, but has no equal in a rulebase."""
         self.fail(place, f"cannot convert {what}", help, "unsupported")
+
+    def limit_rules(self, count: int, place: Place) -> None:
+        if count > MOST_RULES:
+            self.fail(place, f"a rulebase may hold {MOST_RULES:,} rules at most", code="limit")
 
     def key(self, name: str, among: Mapping[str, object], place: Place, what: str) -> str:
         """The key that a name means: itself, or else one in another letter case."""

@@ -1,6 +1,7 @@
 """Other tools' arithmetic, as expressions and back."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -106,6 +107,8 @@ def numbers_in(source: Source, text: str, place: Place) -> list[float]:
             source.fail(place, f"expected a number, but found `{word}`")
         return constant_value(substituted(formula, lambda _: Number(math.pi)))
 
+    if re.search(r"\d,\d", text) and re.search(r"[\w.]\s+[-\w.]", text):
+        source.fail(place, "this looks like a decimal comma", "write decimals with a point")
     return [number(word) for word in text.replace(",", " ").split()]
 
 

@@ -24,7 +24,6 @@ from rulesys.formats.systems.rule_text import joined
 from rulesys.formats.systems.variables import carried_declaration, declared
 from rulesys.language.diagnostics import Faults
 from rulesys.language.methods import check_methods
-from rulesys.language.resolver import MOST_RULES
 from rulesys.model import Always, And, Condition, Is, Or, Place, Rulebase, Shape, Using, Variable
 from rulesys.model.operators import DEFAULT_OPERATORS, OPERATORS
 from rulesys.model.variables import MAMDANI_METHODS
@@ -45,9 +44,7 @@ def imported(source: Source, systems: Sequence[ForeignSystem]) -> Imported:
     importers = [_Importer(source, system, names, firings, rule_names) for system in systems]
     variables = [v for importer in importers for v in importer.variables()] + firings.outputs
     rules = firings.rules + [rule for importer in importers for rule in importer.rules]
-    if len(rules) > MOST_RULES:
-        message = f"a rulebase may hold {MOST_RULES:,} rules at most"
-        source.fail(rules[-1].place, message, code="limit")
+    source.limit_rules(len(rules), rules[-1].place if rules else Place())
     if not variables:
         source.fail(Place(1, 1, 1), "this file declares no variables")
     notes = dict.fromkeys(note for system in systems for note in system.notes)

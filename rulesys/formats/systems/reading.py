@@ -20,6 +20,7 @@ READERS: dict[str, Callable[[Source], list[ForeignSystem]]] = {
     ".fcl": read_fcl,
     ".fll": lambda source: [read_fll(source)],
 }
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251")
 
 
 def read_system(path: Path) -> Imported:
@@ -32,10 +33,14 @@ def read_system(path: Path) -> Imported:
     if len(data) > LONGEST_TEXT:
         raise too_long(str(path))
     try:
-        text = data.decode(chardet.detect(data, max_bytes=LONGEST_TEXT)["encoding"] or "")
+        found = chardet.detect(data, max_bytes=LONGEST_TEXT, include_encodings=_ENCODINGS)
+        text = data.decode(found["encoding"] or "")
     except (LookupError, UnicodeError):
         raise RulesysError(f"{path}: this is not text; save it as plain text in UTF-8") from None
-    return parse_system(text, path.suffix, str(path))
+    model, notes = parse_system(text, path.suffix, str(path))
+    if (encoding := str(found["encoding"])).lower().startswith(("windows", "cp")):
+        notes += (f"names were read as {encoding}; if they look wrong, save the file as UTF-8",)
+    return Imported(model, notes)
 
 
 def parse_system(text: str, ending: str, file: str = "<text>") -> Imported:

@@ -54,7 +54,7 @@ def declared(
 
     mamdani = method in MAMDANI_METHODS
     stated = carried and (carried.range or carried.seen)
-    if stated and stated[0] < stated[1] and stated != foreign.range:
+    if stated and stated[0] < stated[1] and foreign.range not in (stated, None):
         system.note(f"the range of `{name}` was edited, so its `rulesys` comment was not used")
         carried = None
     if carried and (carried.range or not mamdani):

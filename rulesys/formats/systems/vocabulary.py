@@ -155,5 +155,7 @@ def note_differences(system: ForeignSystem, ending: str) -> None:
             "where no rule fires, rulesys gives no value (status no_rule), "
             "not MATLAB's mid-range value"
         )
+    if ending != "scikit-fuzzy" and any(output.method == "mean_of_maxima" for output in outputs):
+        system.note("the mean of maxima is over every highest stretch; fuzzylite takes the first")
     if ending == ".fll" and outputs:
         system.note("rulesys counts every firing, where fuzzylite drops those below 1e-6")
