@@ -67,7 +67,7 @@ def page(tmp_path):
 
 def test_a_rule_is_shown_with_its_evidence(page):
     text = page.get("").text
-    assert "If C-reactive protein is high, then add 2.5 points to verdict being ill." in text
+    assert "If C-reactive protein is high, then add 2.5 points for ill." in text
     assert "4 of 10 patients: 3 ill 1 well and perhaps 1 more" in text
     assert "75% ill (95% interval 30% to 95%), against 40% of all patients" in text
     assert "Wrong for Cy" in text and "commonest class 60.0%" in text
@@ -271,3 +271,23 @@ def test_a_faulty_call_writes_nothing(tmp_path, cli, arguments, message):
     run = cli(*arguments.split())
     assert run.code == 2 and message in run.err
     assert path.read_text() == clinic.RULES and len(list(tmp_path.iterdir())) == 2
+
+
+LEARNED = "Learned from {} rows of {} as a scorecard, with seed 0."
+TUNED = "`verdict` was tuned by PSO to predict `truth` in 8 rows of {}, with seed 0. On 2 held-out"
+
+
+@pytest.mark.parametrize(
+    ("about", "warning"),
+    [
+        (LEARNED.format(10, "clinic.csv"), "from the rows that the rules were learned on"),
+        (LEARNED.format(10, "other.csv"), "learned on 10 rows of other.csv. If these patients"),
+        (LEARNED.format(7, "clinic.csv"), "learned on 7 rows of clinic.csv. If these patients"),
+        (TUNED.format("clinic.csv"), "from the rows that the rules were tuned on"),
+    ],
+)
+def test_scores_on_training_rows_are_called_so(tmp_path, about, warning):
+    page = Page(
+        *clinic.write(tmp_path, clinic.RULES.replace('"Clinic"', f'"Clinic" about "{about}"'))
+    )
+    assert warning in page.get("").text and warning in page.get("report").text

@@ -176,7 +176,7 @@ def test_a_real_rule_recurs_and_an_invented_one_does_not():
         ),
         (
             "otherwise p is a with -2 points",
-            "Where no other rule applies, take 2 points from p being a.",
+            "Where no other rule applies, take 2 points from a (p).",
         ),
         ("if s is m then total = 3", "If s is m, then total gains 3."),
     ],

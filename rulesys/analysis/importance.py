@@ -10,11 +10,11 @@ SAMPLE = 3000
 
 
 def importance(scored: Scored, output: str, seed: int = 0) -> dict[str, dict[str, float]]:
-    """For each class, by input: how far its patients' degree for it falls, on average, when that
+    """For each class, by input: how far its patients' degree for it moves, on average, when that
     input is swapped with another patient's.
 
     A class's patients are those truly in it, or without a target those who get it. For a number
-    there is one entry, under its name: how far it moves.
+    there is one entry, under its name.
     """
     engine, cohort, rng = scored.engine, scored.cohort, np.random.default_rng(seed)
     variable = scored.rulebase.variables[output]
@@ -37,10 +37,10 @@ def importance(scored: Scored, output: str, seed: int = 0) -> dict[str, dict[str
         swapped = Patients(own.columns | {name: scored.patients.columns[name][donors]}, len(rows))
         after = Scored(engine, cohort, swapped, (output,)).proof.outcomes[output]
         if variable.values:
-            falls = (outcomes.degrees[:, rows] - after.degrees)[groups[rows], np.arange(len(rows))]
+            moves = (outcomes.degrees[:, rows] - after.degrees)[groups[rows], np.arange(len(rows))]
         else:
-            falls = np.abs(outcomes.value[rows] - after.value)
-        for code, part in zip(drawn, falls.reshape(len(drawn), each), strict=True):
+            moves = outcomes.value[rows] - after.value
+        for code, part in zip(drawn, np.abs(moves).reshape(len(drawn), each), strict=True):
             known = part[np.isfinite(part)]
             found[names[code]][name] = float(known.mean()) if len(known) else 0.0
     return found

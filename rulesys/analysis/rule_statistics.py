@@ -2,7 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from graphlib import CycleError
 
 import numpy as np
@@ -16,7 +16,7 @@ from rulesys.engine.cuts import constant_value
 from rulesys.engine.lowering import Lowering
 from rulesys.engine.program import Program
 from rulesys.engine.settling import settle
-from rulesys.engine.spans import Span, hull, total
+from rulesys.engine.spans import Span, total
 from rulesys.model import NamedConclusion, Review, Rule, Rulebase
 from rulesys.model.expressions import expression_reads
 
@@ -65,7 +65,7 @@ class Workings:
         self._scored = scored
         rulebase, patients = scored.rulebase, scored.patients
         lowering = Lowering(rulebase, rulebase.variables, careful=True, judged=patients.judged)
-        spans = [_coverage(lowering, position) for position in range(len(rulebase.rules))]
+        spans = _coverage(lowering)
         derived = [v.name for v in rulebase.variables.values() if v.role != "input"]
         program = Program(
             [end for span in [*spans, *(lowering.held[n].span for n in derived)] for end in span]
@@ -106,28 +106,26 @@ class Workings:
         return RuleStatistics(covered, unsure, tuple(counts), claim, float(claimed.mean()), wrong)
 
 
-def _coverage(lowering: Lowering, position: int) -> Span:
-    """The rule's strength before its weight, for whichever of its outputs gives it most."""
+def _coverage(lowering: Lowering) -> list[Span]:
+    """Each rule's strength before its weight, for whichever of its outputs gives it most."""
     truth, tape = lowering.truth, lowering.tape
     rulebase = truth.rulebase
-    rule, spans = rulebase.rules[position], []
-    for name in dict.fromkeys(conclusion.output for conclusion in rule.conclusions):
-        output, firings = rulebase.variables[name], lowering.firings[name]
-        if position in firings:
-            firing = firings[position]
-            spans.append(truth.both([firing.condition, firing.room], "min").strength)
-        elif not isinstance(rule.condition, model.Otherwise):
-            spans.append(truth.degree(rule.condition, rulebase.operators(output)).strength)
+    ways = [[Span.at(tape.zero)] for _ in rulebase.rules]
+    for output in rulebase.outputs:
+        firings = lowering.firings[output.name]
+        for position in rulebase.concluding[output.name]:
+            condition = rulebase.rules[position].condition
+            if firing := firings.get(position):
+                ways[position].append(truth.both([firing.condition, firing.room], "min").strength)
+            elif not isinstance(condition, model.Otherwise):
+                ways[position].append(truth.degree(condition, rulebase.operators(output)).strength)
         # In an average only the proportions count, and products of many degrees are all small.
-        if position in firings and (relative := lowering.verdicts[name].relative):
-            own = relative[list(firings).index(position)].strength
-            whole = total(tape, (degree.strength for degree in relative))
-            spans.append(
-                Span(*(tape.defined(a / b, 0.0) for a, b in zip(own, whole[::-1], strict=True)))
-            )
-    if not spans:
-        return Span.at(tape.zero)
-    return Span(tape.greatest(span.low for span in spans), hull(tape, spans).high)
+        relative = [degree.strength for degree in lowering.verdicts[output.name].relative]
+        whole = total(tape, relative) if relative else Span.at(tape.one)
+        for position, own in zip(firings, relative, strict=False):
+            shares = (own.low / whole.high, own.high / whole.low)
+            ways[position].append(Span(*(tape.defined(share, 0.0) for share in shares)))
+    return [reduce(Span.at_least, spans) for spans in ways]
 
 
 def claimed_classes(rulebase: Rulebase, rule: Rule, output: str) -> tuple[int, ...]:

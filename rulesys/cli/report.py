@@ -51,5 +51,7 @@ def report(
             f"learning again on {refits.count} folds, to see which rules recur (--folds 0 skips it)"
         )
         refits.run()
+        if refits.fault:
+            note(f"that is left out, as the learner could not be run: {refits.fault}")
     write_text(out, report_html(edition, refits, patients=patients))
     note(f"wrote {out}" + ", which holds patients' rows" * patients)

@@ -69,7 +69,8 @@ def review(
             threading.Thread(target=webbrowser.open, args=[ticket], daemon=True).start()
         server.serve_forever()
     progress = desk.current().progress
-    note(", ".join(f"{count:,} {state}" for state, count in progress.items() if count))
+    if told := [f"{count:,} {state}" for state, count in progress.items() if count]:
+        note(f"{system.file}: {', '.join(told).replace('open', 'undecided')}")
     if desk.file.waiting:
         raise RulesysError(desk.file.trouble)
 

@@ -98,8 +98,8 @@ def influences(scored: Scored) -> list[Influence]:
     found = []
     for output in scored.featured:
         by_class = {
-            name: sorted(((n, x) for n, x in falls.items() if x > 1e-9), key=lambda item: -item[1])
-            for name, falls in importance(scored, output).items()
+            name: sorted(((n, x) for n, x in moves.items() if x > 1e-9), key=lambda item: -item[1])
+            for name, moves in importance(scored, output).items()
         }
         if largest := max((ranked[0][1] for ranked in by_class.values() if ranked), default=0):
             tops = {name: ranked[:_MOST_INPUTS] for name, ranked in by_class.items()}

@@ -8,16 +8,17 @@ from pathlib import PurePath
 
 import numpy as np
 
-from rulesys.analysis.check import Checkup, check
+from rulesys.analysis.check import Checkup, Finding, check
 from rulesys.analysis.cohort import Cohort, Question, Scored
 from rulesys.analysis.examples import ExampleRun, run_examples
 from rulesys.analysis.metrics import majority_share
 from rulesys.analysis.rule_statistics import RuleStatistics, Workings, toggled
 from rulesys.analysis.seals import outdated
 from rulesys.api import System
-from rulesys.model import Review, Rule, Rulebase, RulesysError
+from rulesys.model import Always, Review, Rule, Rulebase, RulesysError
 from rulesys.model.conditions import condition_reads
 from rulesys.review.changes import is_by
+from rulesys.review.optimism import optimism
 from rulesys.review.recurrence import Refits, footprint
 from rulesys.review.variable_plots import Plot, Spread, plots_of, spread
 
@@ -113,6 +114,10 @@ class Card:
         return workings and workings.rule(self.position)
 
     @property
+    def is_unconditional(self) -> bool:
+        return isinstance(self.rule.condition, Always)
+
+    @property
     def inputs(self) -> list[str]:
         """Those that its condition reads, directly or not."""
         read = self.edition.rulebase.upstream(*condition_reads(self.rule.condition))
@@ -181,24 +186,7 @@ class Edition:
 
     @cached_property
     def optimism(self) -> str:
-        """A warning, if the rules were or may have been learned from these very patients."""
-        if not (self.cohort and self.cohort.target and self.rulebase.header.about):
-            return ""
-        from rulesys.learn.provenance import origin_of
-
-        if (origin := origin_of(self.rulebase)) is None:
-            return ""
-        same_name = PurePath(origin.source).stem == PurePath(self.cohort.question.name).stem
-        if same_name and origin.rows == self.cohort.count:
-            return (
-                "These scores come from the rows that the rules were learned on. "
-                "Expect worse on new patients."
-            )
-        source = f" of {origin.source}" if origin.source else ""
-        return (
-            f"The rules were learned on {origin.rows:,} rows{source}. If these patients were "
-            "among them, expect worse scores on new ones."
-        )
+        return optimism(self.rulebase, self.cohort) if self.cohort and self.cohort.target else ""
 
     @property
     def validation(self) -> str:
@@ -209,6 +197,11 @@ class Edition:
     @cached_property
     def checkup(self) -> Checkup:
         return check(self.system.engine, self.cohort and self.cohort.table, partial=True)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those that concern patients or rules come before what is merely unused."""
+        return sorted(self.checkup.findings, key=lambda f: not (f.witness or f.rules))
 
     def rule_named(self, name: str) -> Rule:
         return next(card.rule for card in self.cards if card.name == name)

@@ -1,7 +1,7 @@
 """How often a learned rule comes back when its learner is run again on part of the patients."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +11,12 @@ from rulesys.analysis.cohort import Cohort, Question, Scored
 from rulesys.analysis.rule_statistics import RuleStatistics, Workings
 from rulesys.analysis.targets import find_column
 from rulesys.api import System
-from rulesys.model import RulesysError
 from rulesys.model.conditions import condition_reads
 
 OVERLAP = 0.5
 """Two rules are alike if they have in common this share of their inputs, and of their patients."""
+
+_LEFT_OUT = re.compile(r"Left out `(.+)`: as asked")
 
 
 class Footprint(NamedTuple):
@@ -54,7 +55,13 @@ class Refits:
     def __init__(
         self, learner: Any, cohort: Cohort, count: int | None, dropped: Sequence[str] = ()
     ) -> None:
-        self._learner, self._cohort = learner, cohort
+        assert cohort.target
+        self._learner, self._cohort, self._target = learner, cohort, cohort.target
+        asked = cohort.question
+        outcomes = asked.table[cohort.target.column].iloc[cohort.table.index].to_numpy()
+        table = cohort.table.copy(deep=False)  # its columns are in the rulebase's units
+        table[cohort.target.column] = outcomes
+        self._question = Question(table, asked.name, asked.target, partial=True)
         self._dropped = [find_column(cohort.question.table.columns, name) for name in dropped]
         self.count = count or (10 if cohort.count <= 2000 else 5)
         self.folds: list[list[Footprint]] = []
@@ -75,33 +82,29 @@ class Refits:
         if isinstance(learner.terms, str) and system.path:
             beside = system.path.with_name(Path(learner.terms).name)
             learner.set_params(terms=beside if beside.is_file() else learner.terms)
-        return Refits(learner, cohort, count, dropped)
+        headers = {str(header) for header in cohort.target.inputs.columns}
+        told = (_LEFT_OUT.match(line) for line in system.model.header.about)
+        left_out = [found[1] for found in told if found and found[1] in headers]
+        return Refits(learner, cohort, count, [*dropped, *left_out])
 
-    def run(self, progress: Callable[[str], None] = lambda words: None) -> None:
+    def run(self) -> None:
         try:
             for system in self._systems():
                 scored = Scored(system.engine, Cohort(system.engine, self._question))
                 workings, positions = Workings(scored), range(len(system.model.rules))
                 self.folds.append([footprint(scored, at, workings.rule(at)) for at in positions])
-                progress(f"learned again: fold {len(self.folds)} of {self.count}")
         except ValueError as error:  # scikit-learn's, or a RulesysError
             self.fault = str(error).split("\n")[0]
         finally:
             self.done = True
-
-    @property
-    def _question(self) -> Question:
-        return replace(self._cohort.question, output=None, positive=None, units=None, columns=None)
 
     def _systems(self) -> Iterator[System]:
         from sklearn.base import is_classifier
 
         from rulesys.learn.folds import make_folds
 
-        target, learner = self._cohort.target, self._learner
-        if target is None:
-            raise RulesysError("there is no target")
-        inputs = target.inputs.drop(columns=self._dropped, errors="ignore")
+        target, learner = self._target, self._learner
+        inputs = self._cohort.table.drop(columns=self._dropped, errors="ignore")
         classes = target.codes if is_classifier(learner) else None
         wanted = target.labels if is_classifier(learner) else target.labels.astype(float)
         folds = make_folds(inputs, classes, self.count, learner.random_state)

@@ -30,6 +30,8 @@ def figure(value: float, measure: str) -> str:
         return "–"
     if measure == "rmse":
         return short_number(value)
+    if 0.9995 <= value < 1 - 1e-12:
+        return ">0.999" if measure == "auc" else ">99.9%"
     return f"{value:.3f}" if measure == "auc" else f"{value:.1%}"
 
 
@@ -39,6 +41,7 @@ def shift(before: float, after: float, measure: str) -> tuple[str, str]:
     if measure == "rmse":
         size, change = short_number(abs(change), 2), -change
     else:
+        change = round(after, 3) - round(before, 3)  # so that it agrees with the figures shown
         size = f"{abs(change):.3f}" if measure == "auc" else f"{100 * abs(change):.1f}"
     if math.isnan(change) or float(size) < 1e-12:
         return "", ""

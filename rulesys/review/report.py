@@ -14,13 +14,15 @@ from rulesys.review.rendering import render
 from rulesys.review.variable_plots import Plot, thresholds
 
 MOST_PATIENTS = 1000
+MOST_TRIED = 100
+"""With more rules than this, none is tried out: each try is a run of all the others."""
 
 
 def report_html(edition: Edition, refits: Refits | None = None, *, patients: bool = False) -> str:
     """`patients` adds the rows of those who do not get their true class."""
     scored, rulebase = edition.scored, edition.rulebase
     kind = scored.cohort.kind if scored else ""
-    for card in edition.cards:
+    for card in edition.cards if len(edition.cards) <= MOST_TRIED else ():
         edition.behaviour.worth(card.position)
     inputs, mistaken = [], []
     if scored and patients:
@@ -29,7 +31,8 @@ def report_html(edition: Edition, refits: Refits | None = None, *, patients: boo
     return render(
         "report.html",
         edition=edition,
-        refits=refits,
+        # A learner's complaint may quote a patient's cell.
+        refits=refits if refits and refits.done and not refits.fault else None,
         today=datetime.date.today(),
         style=files("rulesys.review").joinpath("static/style.css").read_text(encoding="utf-8"),
         confusion=charts.confusion(scored) if scored and kind == "classes" else None,
@@ -37,6 +40,7 @@ def report_html(edition: Edition, refits: Refits | None = None, *, patients: boo
         calibrations=charts.calibration(scored) if scored and kind == "classes" else [],
         influences=charts.influences(scored) if scored else [],
         variable_plots=_variable_plots(edition),
+        tried=len(edition.cards) <= MOST_TRIED,
         with_patients=patients,
         mistaken=mistaken,
         inputs=[rulebase.variables[name] for name in inputs],

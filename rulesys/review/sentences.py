@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rulesys import model
 from rulesys.analysis.wording import with_unit
+from rulesys.engine.classes import support
 from rulesys.engine.cuts import constant_last
 from rulesys.language.phrases import expression_text, shape_text
 from rulesys.model import Rule, Rulebase, Term, Variable
@@ -26,7 +27,7 @@ _RELATIONS = {
 class Words(NamedTuple):
     text: str
     role: str = ""
-    """`variable`, `value`, `joint` or `then`; empty for the words between."""
+    """`variable`, `value`, `joint`, `then` or `rivals`; empty for the words between."""
 
 
 def spoken(name: str) -> str:
@@ -61,9 +62,31 @@ def sentence(rulebase: Rulebase, rule: Rule) -> list[Words]:
     else:
         stated = condition_words(rulebase, rule.condition)
         opening = [Words("If", "joint"), Words(" "), *stated, Words(", "), Words("then", "then")]
-    concluded = _listed((_conclusion(rulebase, c) for c in rule.conclusions), "and")
+    main, rivals = _leading(rule)
+    concluded = _listed((_conclusion(rulebase, c) for c in main), "and")
     weight = f", with weight {number_text(rule.weight)}" if rule.weight != 1 else ""
-    return [*opening, Words(" "), *concluded, Words(f"{weight}.")]
+    words = [*opening, Words(" "), *concluded, Words(f"{weight}.")]
+    if rivals:
+        listed = "; ".join(spoken(rival.name) + _pair(rival) for rival in rivals)
+        words.append(Words(f" Less likely: {listed}.", "rivals"))
+    return words
+
+
+def _leading(rule: Rule) -> tuple[list[model.Conclusion], list[model.NamedConclusion]]:
+    """A tree's leaf gives every class a pair. The likeliest is what the rule says."""
+    paired = [c for c in rule.conclusions if isinstance(c, model.NamedConclusion) and c.pair]
+    if len(paired) < len(rule.conclusions) or len({c.output for c in paired}) > 1:
+        return list(rule.conclusions), []
+    best = max(map(support, paired))
+    return [c for c in paired if support(c) == best], [c for c in paired if support(c) < best]
+
+
+def _pair(conclusion: model.NamedConclusion) -> str:
+    return (
+        " (belief {}, doubt {})".format(*map(number_text, conclusion.pair))
+        if conclusion.pair
+        else ""
+    )
 
 
 def _listed(phrases: Iterable[Iterable[Words]], joint: str) -> Iterator[Words]:
@@ -123,26 +146,28 @@ def _conclusion(rulebase: Rulebase, conclusion: model.Conclusion) -> list[Words]
         return _statement(output, " gains " if output.method == "sum" else " is ", amount)
     named = _hedged(member_title(output, conclusion.name), conclusion.modifiers)
     if conclusion.expression:
-        points = formula(conclusion.expression)
-        if isinstance(conclusion.expression, model.Reference):
-            points = title_of(rulebase.variables[conclusion.expression.variable])
-        if not re.fullmatch(r"−?[0-9][0-9.e+-]*", points):
-            given = [Words("add "), Words(points, "value"), Words(" as points to ")]
-            return [*given, *_statement(output, " being ", named)]
-        verb, way = ("take", "from") if points.startswith("−") else ("add", "to")
-        amount = points.removeprefix("−")
-        counted = Words(f"{amount} point{'s' * (amount != '1')}", "value")
-        return [
-            Words(f"{verb} "),
-            counted,
-            Words(f" {way} "),
-            *_statement(output, " being ", named),
-        ]
-    words = _statement(output, " is ", named)
-    if conclusion.pair:
-        belief, doubt = map(number_text, conclusion.pair)
-        words.append(Words(f" (belief {belief}, doubt {doubt})"))
-    return words
+        return _points(rulebase, output, conclusion.expression, named)
+    return [*_statement(output, " is ", named), Words(_pair(conclusion))]
+
+
+def _points(
+    rulebase: Rulebase, output: Variable, expression: model.Expression, named: str
+) -> list[Words]:
+    points, verb, way = formula(expression), "add ", " for "
+    if isinstance(expression, model.Reference):
+        points, way = title_of(rulebase.variables[expression.variable]), " as points for "
+    elif not re.fullmatch(r"−?[0-9][0-9.e+-]*", points):
+        way = " as points for "
+    else:
+        if points.startswith("−"):
+            points, verb, way = points[1:], "take ", " from "
+        points += f" point{'s' * (points != '1')}"
+    words = [Words(verb), Words(points, "value"), Words(way), Words(named, "value")]
+    # `2 points for die` is clear by itself; `2 points for yes` is not.
+    alone = sum(bool(other.values) for other in rulebase.outputs) == 1
+    if alone and not re.fullmatch(r"yes|no|true|false|.*[0-9]", named, re.IGNORECASE):
+        return words
+    return [*words, Words(" ("), Words(title_of(output), "variable"), Words(")")]
 
 
 def meaning(variable: Variable, shape: model.Shape) -> str:

@@ -111,9 +111,8 @@ def application(desk: Desk) -> Flask:
 
     @app.get("/report")
     def report() -> Response:
-        refits = desk.refits if desk.refits and desk.refits.done else None
         attached = {"Content-Disposition": "attachment"}
-        return Response(report_html(desk.current(), refits), headers=attached)
+        return Response(report_html(desk.current(), desk.refits), headers=attached)
 
     @app.get("/figures")
     def figures() -> dict[str, Any]:
@@ -129,7 +128,7 @@ def application(desk: Desk) -> Flask:
 
     @app.get("/findings")
     def findings() -> dict[str, Any]:
-        return {"parts": {"findings": part("findings", shown())}}
+        return {"parts": {"findings": part("findings", shown(), RULES_ON_A_PAGE)}}
 
     @app.get("/patients")
     def patients() -> dict[str, Any]:

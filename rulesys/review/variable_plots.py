@@ -118,7 +118,7 @@ class Spread:
     @property
     def step(self) -> float:
         """What a dragged corner is rounded to."""
-        return 10.0 ** math.floor(math.log10((self.axis.high - self.axis.low) / 50))
+        return 10.0 ** math.floor(math.log10((self.axis.high - self.axis.low) / 25))
 
 
 def spread(
@@ -166,18 +166,22 @@ def _histograms(
     count = math.floor(axis.high / step + 1e-9) - first + 1
     bins = np.clip(np.floor(values / step + 1e-9) - first, 0, count - 1).astype(np.intp)
     counts = np.bincount(groups * count + bins, minlength=len(sizes) * count).reshape(-1, count)
-    shares = counts / np.maximum(sizes, 1)[:, None]
-    heights = DEGREES(
-        np.pad(np.repeat(shares * _TALLEST_BAR / shares.max(), 2, 1), ((0, 0), (1, 1)))
-    )
     edges = np.clip(axis((first + np.arange(count + 1)) * step), _LEFT, _RIGHT + 4)
-    edges = np.repeat(edges, 2)
-    return [(code, _steps(edges, heights[code])) for code in np.flatnonzero(sizes).tolist()]
+    shares, present = counts / np.maximum(sizes, 1)[:, None], np.flatnonzero(sizes).tolist()
+    if len(present) <= 2:
+        return [
+            (code, _steps(edges, 0, shares[code] * _TALLEST_BAR / shares.max())) for code in present
+        ]
+    lane = 1 / len(present)  # more than two would hide each other
+    return [
+        (code, _steps(edges, 1 - lane * n, shares[code] * 0.85 * lane / (shares[code].max() or 1)))
+        for n, code in enumerate(present, 1)
+    ]
 
 
-def _steps(xs: np.ndarray, ys: np.ndarray) -> str:
-    moves = (f"V{y:g}H{x:g}" for y, x in zip(ys[1::2], xs[2::2], strict=False))
-    return f"M{xs[0]:g} {ys[0]:g}{''.join(moves)}V{ys[-1]:g}"
+def _steps(edges: np.ndarray, base: float, heights: np.ndarray) -> str:
+    moves = (f"V{y:g}H{x:g}" for y, x in zip(DEGREES(base + heights), edges[1:], strict=True))
+    return f"M{edges[0]:g} {DEGREES(base):g}{''.join(moves)}V{DEGREES(base):g}"
 
 
 def thresholds(rule: Rule, name: str) -> list[float]:
@@ -229,7 +233,9 @@ def plots_of(rulebase: Rulebase, rule: Rule, spread_of: Callable[[str], Spread])
     named: dict[str, set[str]] = {name: set() for name in condition_reads(rule.condition)}
     for clause in clauses(rule.condition):
         if isinstance(clause, model.Is):
-            named[clause.variable].update(clause.names)
+            values = set(rulebase.variables[clause.variable].categories)
+            others = values and clause.modifiers.count("not") % 2
+            named[clause.variable].update(values - set(clause.names) if others else clause.names)
     for conclusion in rule.conclusions:
         output = rulebase.variables[conclusion.output]
         if isinstance(conclusion, model.NamedConclusion) and not output.values:

@@ -55,8 +55,8 @@ async function fillIn() {
   try {
     for (let round = 0; mine === showings && (round === 0 || wanted().length); round++) {
       if (wanted().length) await fetchInto(`figures?${wanted().join("&")}`);
+      await pause(round ? Math.min(20 * round, 500) : 250); // the next decision may be on its way
       if (round === 0) await fetchInto("findings");
-      await pause(Math.min(20 * round, 500));
     }
   } catch {
     // They stay pending. The next thing that the reviewer does will say what is wrong.
@@ -180,9 +180,15 @@ document.addEventListener("input", ({ target: { form } }) => {
   preview(form);
 });
 
+const submitted = new WeakSet();
+
 document.addEventListener("submit", (event) => {
   event.preventDefault();
-  send("change", changeIn(event.target), event.target);
+  const form = event.target;
+  if (submitted.has(form)) return; // a double click must not add a rule or a comment twice
+  submitted.add(form);
+  send("change", changeIn(form), form);
+  queue.then(() => submitted.delete(form));
 });
 
 document.addEventListener("reset", ({ target: form }) => {
