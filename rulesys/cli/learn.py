@@ -69,7 +69,7 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn readable rules from a table, and cross-validate them."""
-    from rulesys.analysis.targets import split_target
+    from rulesys.analysis.targets import find_column, split_target
     from rulesys.cli.study_views import aligned_rows
     from rulesys.formats.tables import read_table
     from rulesys.learn.selectors import make_selector
@@ -100,17 +100,18 @@ def learn(
     learner = _learner(method, is_number, given, settings or [])
     selector = make_selector(select.lower(), keep, seed) if select else None
     learner.set_params(terms=expert, selector=selector, cv=folds or None, random_state=seed)
+    done = [f"Left out `{find_column(table.columns, name)}`: as asked." for name in drop or ()]
+    if split.unlabelled:
+        done.append(f"{split.unlabelled:,} of the rows had no target, and were not used.")
     try:
         with _progress() as progress:
             y = labels.astype(float) if is_number else labels
             source = "standard input" if data == "-" else Path(data).name
-            learner.fit(inputs, y, source=source, progress=progress)
+            learner.fit(inputs, y, source=source, notes=done, progress=progress)
     except RulesysError as error:
         raise RulesysError(f"{data}: {error}") from None
 
-    notes, validation, system = list(learner.notes_), learner.validation_, learner.rulebase_
-    if split.unlabelled:
-        notes.insert(0, f"Left out {split.unlabelled:,} of the rows for having no target.")
+    notes, validation, system = learner.notes_, learner.validation_, learner.rulebase_
     if out:
         system.save(out)
     if picture:

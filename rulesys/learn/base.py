@@ -26,6 +26,7 @@ makes inner splits.
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -118,8 +119,17 @@ class RuleLearner(BaseEstimator):
         """With whatever follows from the held-out predictions, and header lines that tell of it."""
         return learned, []
 
-    def fit(self, X: Any, y: Any, *, source: str = "", progress: Progress | None = None) -> Self:
-        """`source` is what the header calls the data. A named Series `y` names the output."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        source: str = "",
+        notes: Sequence[str] = (),
+        progress: Progress | None = None,
+    ) -> Self:
+        """A named Series `y` names the output. `source` is what the header calls the data, and
+        `notes` tell it what was done to them beforehand."""
         self._validate_params()
         table, title = as_table(X, self), getattr(y, "name", None)
         labels = self._labels(y, len(table))
@@ -136,7 +146,10 @@ class RuleLearner(BaseEstimator):
         title = title if isinstance(title, str) and title.strip() else "target"
         taken = []
         if expert:
-            aligned(expert.engine, table)  # refuses a column that seems to be in another unit
+            try:
+                aligned(expert.engine, table)  # refuses a column that seems to be in another unit
+            except RulesysError as error:
+                raise RulesysError(f"the terms do not fit the table: {error}") from None
             bound = {expert.engine.binder.input_of(header) for header in table.columns}
             taken = [n for n, v in expert.model.variables.items() if v.role == "let" or n in bound]
         name = Namer("target", taken, reserved=["notes"])(title)
@@ -155,7 +168,7 @@ class RuleLearner(BaseEstimator):
         tell("learning from all rows")
         vocabulary, training = self._prepare(table, given, task)
         learned, told = self._finished(self._learn(training), training)
-        self.notes_ = list(vocabulary.notes)
+        self.notes_ = [*notes, *vocabulary.notes]
         for at in giveaways(training):
             name = training.variables[at].name
             self.notes_.append(

@@ -11,6 +11,7 @@ from rulesys.engine import batches
 from rulesys.engine.patients import Patients
 from rulesys.engine.readings import Reader, State
 from rulesys.formats.frames import patient_reader
+from rulesys.language import format_rulebase
 from rulesys.learn.tables import without_repeats
 from rulesys.learn.training import Learned
 from rulesys.learn.vocabulary import Vocabulary, nearest_typical
@@ -73,7 +74,7 @@ def assemble(
     )
     # The target is the first output; any others are steps on the way to it.
     declared = sorted([output, *used], key=lambda variable: variable.role == "output")
-    system = System.of_model(Rulebase((header, *declared, *learned.rules)))
+    system = System(format_rulebase(Rulebase((header, *declared, *learned.rules))))
     return Fitted(system, {v.name: vocabulary.headers[v.name] for v in system.model.inputs})
 
 

@@ -96,14 +96,10 @@ def enclosing(least: float, most: float) -> tuple[float, float]:
     def outward(number: float, to_whole: Callable[[float], int]) -> float:
         if number == 0:
             return 0.0
-        power = _power(min(abs(number), most - least or abs(number))) - 3
-        for nudge in (0, math.copysign(10.0**power / 2, to_whole(0.5) - 0.5)):
-            end = _rounded(number + nudge, power, to_whole)
-            if end <= least or end >= most:
-                return end
-        return number
+        return _rounded(number, _power(min(abs(number), most - least or abs(number))) - 3, to_whole)
 
-    return outward(least, math.floor), outward(most, math.ceil)
+    # Rounding reads 13 digits, so a number may still lie a hair outside its short form.
+    return min(outward(least, math.floor), least), max(outward(most, math.ceil), most)
 
 
 def ranks(centres: Sequence[float] | np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -41,6 +41,11 @@ class Candidate(NamedTuple):
         """Whether it was listed without a look at the target."""
         return not self.toll
 
+    def having(self, which: int, finding: Finding) -> "Candidate":
+        return self._replace(
+            findings=(*self.findings[:which], finding, *self.findings[which + 1 :])
+        )
+
 
 class Pool:
     def __init__(self, training: Training, labels: np.ndarray) -> None:
@@ -118,8 +123,7 @@ class Pool:
 
     def nudged(self, candidate: Candidate, which: int) -> list[Candidate]:
         """The same rule with the ends of one ramp moved a little."""
-        findings = candidate.findings
-        if not isinstance(ramp := findings[which], Ramp):
+        if not isinstance(ramp := candidate.findings[which], Ramp):
             return []
         percentiles = self._percentiles(ramp.position)
 
@@ -132,7 +136,7 @@ class Pool:
             replace(ramp, start=a, end=b) for a, b in product(near(ramp.start), near(ramp.end))
         )
         return [
-            candidate._replace(findings=(*findings[:which], moved, *findings[which + 1 :]))
+            candidate.having(which, moved)
             for moved in ramps
             if moved.start < moved.end and moved != ramp
         ]

@@ -7,11 +7,12 @@ reproduce those probabilities best (Piironen, Paasiniemi and Vehtari's projectiv
 Large tables need no such help, and are searched on their own labels.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulesys.learn.findings import strength
+from rulesys.learn.findings import Finding, Ramp, strength
 from rulesys.learn.logistic import BASELINE_RIDGE, Fit, fit_points, needed_points, score_gains
 from rulesys.learn.scorecard_pool import FLAG_RIDGE, Candidate, Pool
 from rulesys.learn.training import Training
@@ -35,6 +36,14 @@ class Standard:
     """Whether to move the ends of ramps and to try pairs, which needs real labels."""
 
 
+def _cross(finding: Finding, other: Ramp) -> bool:
+    """Whether one ramp lies within the other, so that neither could be named the higher."""
+    if not isinstance(finding, Ramp):
+        return False
+    starts, ends = finding.start - other.start, finding.end - other.end
+    return starts < 0 < ends or ends < 0 < starts
+
+
 class Card:
     def __init__(self, pool: Pool, labels: np.ndarray, standard: Standard, room: int) -> None:
         self.pool, self.labels, self.standard, self.room = pool, labels, standard, room
@@ -53,18 +62,29 @@ class Card:
     def ridge(self, rules: list[Candidate]) -> np.ndarray:
         return np.array([BASELINE_RIDGE, *(rule.ridge * self.standard.caution for rule in rules)])
 
+    def _ramps(self) -> dict[int, list[Ramp]]:
+        ramps = defaultdict(list)
+        for finding in (finding for rule in self.rules for finding in rule.findings):
+            if isinstance(finding, Ramp):
+                ramps[finding.position].append(finding)
+        return ramps
+
     def _charges(self, candidates: list[Candidate]) -> np.ndarray:
         named = {finding.position for rule in self.rules for finding in rule.findings}
-        pairs = sum(len(rule.findings) > 1 for rule in self.rules)
-        taken, caution = {rule.findings for rule in self.rules}, self.standard.caution
+        full = sum(len(rule.findings) > 1 for rule in self.rules) >= (self.room + 1) // 2
+        taken, ramps = {rule.findings for rule in self.rules}, self._ramps()
+        caution = self.standard.caution
 
         def charge(candidate: Candidate) -> float:
-            first, *others = candidate.findings
-            if others and pairs >= (self.room + 1) // 2:
+            findings, again = candidate.findings, False
+            for finding in findings:
+                if finding.position in named:
+                    again = True
+                    if any(_cross(finding, other) for other in ramps.get(finding.position, ())):
+                        return np.inf
+            if (full and len(findings) > 1) or (again and findings in taken):
                 return np.inf
-            if first.position in named and candidate.findings in taken:
-                return np.inf
-            return candidate.toll + caution * (2 * candidate.narrowness + (first.position in named))
+            return candidate.toll + caution * (2 * candidate.narrowness + again)
 
         return np.array([charge(candidate) for candidate in candidates])
 
@@ -87,16 +107,30 @@ class Card:
         at = int(gains.round(7).argmax())
         return candidates[at], gains[at]
 
+    def best_gain(self) -> float:
+        return self._best([])[1]
+
     def _sharpened(self, rule: Candidate, gain: float) -> Candidate:
         """With its ramps moved for as long as that clearly helps."""
+        if gain <= self.pool.chance:
+            return rule
+        sharp, settled = rule, set()
         for which in [*range(len(rule.findings))] * 3:
-            if gain > self.pool.chance and (nudged := self.pool.nudged(rule, which)):
-                gains = self._gains(nudged).round(7)
-                if gains.max() > gain * 1.01 + 2:
-                    rule, gain = nudged[gains.argmax()], gains.max()
-                elif len(rule.findings) == 1:
-                    break
-        return rule
+            if which in settled or not (nudged := self.pool.nudged(sharp, which)):
+                continue
+            gains = self._gains(nudged).round(7)
+            if gains.max() > gain * 1.01 + 2:
+                sharp, gain = nudged[gains.argmax()], gains.max()
+            else:
+                settled.add(which)
+        for which, finding in enumerate(sharp.findings):
+            # A term that the card has already is better than a near copy of it.
+            for other in self._ramps().get(finding.position, ()):
+                snapped = sharp.having(which, replace(other, negated=finding.negated))
+                if self._gains([snapped])[0] > gain * 0.9:
+                    sharp = snapped
+        # An edge that plain can bear many points; held back, it would need helpers beside it.
+        return rule if sharp == rule else sharp._replace(ridge=0.1 + 10 / max(gain, 12))
 
     def _with(self, rule: Candidate) -> tuple[np.ndarray, Fit, float]:
         design = np.vstack([self.design, self.pool.strengths_of([rule])])
@@ -156,13 +190,13 @@ def _smoothed(pool: Pool, proven: Card) -> np.ndarray:
 
 
 def _sampled(training: Training) -> Training:
-    counts = np.bincount(training.target)
-    if counts.sum() <= _MOST_SEARCHED:
+    counts = np.sort(np.bincount(training.target))
+    if counts.sum() <= _MOST_SMOOTHED:
         return training
-    # Beyond a few rows for each row of the other classes, the commonest adds little.
-    ceilings = np.linspace(_MOST_SEARCHED, 100, 120).astype(int)
-    ceiling = next(c for c in ceilings if np.minimum(counts, c).sum() <= _MOST_SEARCHED)
-    ceiling = min(ceiling, max(2 * (counts.sum() - counts.max()), _MOST_SMOOTHED))
+    # Beyond two rows for each of the next class, the commonest adds little.
+    ceiling = max(2 * counts[:-1].max(initial=0), 1500)
+    while np.minimum(counts, ceiling).sum() > _MOST_SEARCHED:
+        ceiling = ceiling * 9 // 10
     rng = np.random.default_rng(training.seed)
     members = (np.flatnonzero(training.target == code) for code in range(len(counts)))
     rows = np.sort(np.concatenate([rng.permutation(own)[:ceiling] for own in members]))
@@ -183,6 +217,8 @@ def search(training: Training, room: int) -> tuple[list[Candidate], np.ndarray, 
     size = width * (training.classes if training.classes > 2 else 1)
     if width and rows <= _MOST_SMOOTHED and max(rows, 3 * size) * size**2 <= _SMOOTHING_BUDGET:
         proven = Card(pool, pool.labels, Standard(pool.chance + 3, 0.5, True), room).fill()
+        if not proven.rules and proven.best_gain() < np.log(len(training.variables)):
+            room = 0  # nothing stands out from what noise would give
         labels = _smoothed(pool, proven)
         card = Card(pool, labels, Standard(0.1, 0.1, False), room)
         card.offer(proven.rules)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rulesys.learn import tree_pruning
 from rulesys.learn.base import RuleClassifier
-from rulesys.learn.findings import all_of, caveat
+from rulesys.learn.findings import InTerm, all_of, caveat
 from rulesys.learn.naming import readable
 from rulesys.learn.training import Learned, Training
 from rulesys.learn.tree_growth import PRIOR_WEIGHT, Grower, Node
@@ -32,12 +32,6 @@ from rulesys.model import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PRUNINGS = {
-    "likelihood": tree_pruning.prune_by_likelihood,
-    "error": tree_pruning.prune_by_error,
-    "pessimistic": tree_pruning.prune_pessimistically,
-    "none": lambda root: None,
-}
 _GUIDE = (
     "Each rule is a leaf, and votes as far as its condition holds. A pair is (belief, doubt) in a "
     "class; what they leave of 1 is hesitation, which is larger where a leaf had few cases. Terms "
@@ -69,7 +63,7 @@ class IFTreeClassifier(RuleClassifier):
         "purity": [Interval(Real, 0, 1, closed="right")],
         "min_share": [Interval(Real, 0, 1, closed="both")],
         "max_depth": [Interval(Integral, 1, None, closed="left")],
-        "pruning": [None, StrOptions(set(_PRUNINGS))],
+        "pruning": [None, StrOptions({"likelihood", "error", "pessimistic", "none"})],
     }
 
     def __init__(
@@ -106,11 +100,16 @@ class IFTreeClassifier(RuleClassifier):
             v if v.values or v.terms else replace(v, terms=_terms(training.known(at)))
             for at, v in enumerate(training.variables)
         )
-        training = replace(training, variables=variables)
+        given, training = training.variables, replace(training, variables=variables)
         least = self.min_share * len(training.target)
         limits = (self.purity, least, self.max_depth, self.max_rules)
         root = Grower(training, self.criterion, *limits, self.pruning == "likelihood").grow()
-        _PRUNINGS[self.pruning or "none"](root)
+        if self.pruning == "likelihood":
+            tree_pruning.prune_by_likelihood(root, len(variables))
+        elif self.pruning == "error":
+            tree_pruning.prune_by_error(root)
+        elif self.pruning == "pessimistic":
+            tree_pruning.prune_pessimistically(root)
         self.tree_, self._variables = root, variables
         information: Counter[str] = Counter()
         for node in root.nodes():
@@ -120,9 +119,15 @@ class IFTreeClassifier(RuleClassifier):
         self.importance_ = {name: bits / whole for name, bits in information.most_common()}
         rules = [_rule(training, number, leaf) for number, leaf in enumerate(root.leaves(), 1)]
         ranked = ", ".join(f"{name} {share:.0%}" for name, share in self.importance_.items())
+        paths = (branch for leaf in root.leaves() for branch in leaf.path)
+        used = {(branch.position, branch.term) for branch in paths if isinstance(branch, InTerm)}
         return Learned(
             rules,
-            variables,
+            [
+                replace(variable, terms=tuple(t for t in variable.terms if (at, t) in used))
+                for at, variable in enumerate(variables)
+                if not given[at].terms
+            ],
             replace(training.output, method="vote"),
             f"an intuitionistic fuzzy tree of {len(rules)} {'leaves' if root.children else 'leaf'}",
             Using("product"),

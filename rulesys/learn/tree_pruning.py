@@ -45,13 +45,17 @@ def _scale(node: Node) -> float:
     return node.weight / (sum(leaf.weight for leaf in node.leaves()) or 1)
 
 
-def prune_by_likelihood(root: Node) -> None:
+def prune_by_likelihood(root: Node, variables: int) -> None:
     """Keeps the splits whose information pays for their leaves.
 
     Counting errors would cut every split that sharpens a rare class's risk without making it the
     majority. A leaf is cheap in a small tree, where its shares lean on its parent's anyway.
     """
     _surplus(root, 0.25 + 0.75 * root.weight / (root.weight + 5000))
+    # The best of many splits gains something on noise too, so one at least must stand out.
+    chance = math.log(1 + variables) + 1
+    if max(node.information for node in root.nodes()) * math.log(2) < chance:
+        root.children = []
 
 
 def _surplus(node: Node, price: float) -> float:

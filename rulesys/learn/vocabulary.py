@@ -22,7 +22,7 @@ from rulesys.formats.frames import patient_reader
 from rulesys.learn.columns import Unusable, declared, flag_values, is_identifier
 from rulesys.learn.naming import Namer, enclosing, readable
 from rulesys.learn.selectors import Selector
-from rulesys.model import Rulebase, RulesysError, Variable
+from rulesys.model import Rulebase, Variable
 from rulesys.model.names import header_key
 
 _QUARTILES = np.array([0.25, 0.5, 0.75])
@@ -132,7 +132,7 @@ def describe(
                 variable, columns[variable.name] = _measured(variable, header, column, own)
                 usable.append(variable.name)
             except Unusable as reason:
-                notes.append(f"Left out `{header}`: {reason}.")
+                notes.append(_left_out(header, reason))
                 del columns[variable.name]
                 continue
             if faulty := np.count_nonzero(column.states == State.INVALID):
@@ -154,6 +154,10 @@ def describe(
     return vocabulary, values, unknown
 
 
+def _left_out(header: str, reason: object) -> str:
+    return f"Left out {f'`{header}`' if header.strip() else 'the column with no header'}: {reason}."
+
+
 def _own_inputs(
     table: pd.DataFrame, taken: Collection[str], notes: list[str]
 ) -> tuple[list[Variable], dict[str, str]]:
@@ -164,7 +168,7 @@ def _own_inputs(
         try:
             variable = declared(header, table[header])
         except Unusable as reason:
-            notes.append(f"Left out `{header}`: {reason}.")
+            notes.append(_left_out(header, reason))
             continue
         name = namer(header)
         headers[name] = header
@@ -176,10 +180,7 @@ def _own_inputs(
 def _expert_variables(
     table: pd.DataFrame, expert: Rulebase, notes: list[str]
 ) -> tuple[list[Variable], dict[str, str]]:
-    try:
-        positions = Engine(expert).binder.columns(table.columns, partial=True)
-    except RulesysError as error:
-        raise RulesysError(f"the terms do not fit the table: {error}") from None
+    positions = Engine(expert).binder.columns(table.columns, partial=True)
     headers = {name: table.columns[position] for name, position in positions.items()}
     if spare := sorted(set(table.columns) - set(headers.values())):
         listed = ", ".join(f"`{header}`" for header in spare)
@@ -254,5 +255,5 @@ def _informative(
         else:
             kept.append(at)
             continue
-        notes.append(f"Left out `{headers.get(name, name)}`: {reason}.")
+        notes.append(_left_out(headers.get(name, name), reason))
     return kept
