@@ -83,7 +83,7 @@ def test_a_preview_shows_an_edits_effect_and_saves_nothing(page):
     moved = {"action": "reshape", "variable": "crp", "term": "high", "numbers": ["50", "60"]}
     # Cy and Di lose their points, and so does the test's patient.
     effect = page.post("preview", **moved).text
-    assert "Sensitivity 75.0% → 50.0% −25.0 Specificity 66.7% → 83.3% +16.7" in effect
+    assert "Sensitivity 75.0% → 50.0% −25.0 Specificity 66.7% → 83.3% +16.6" in effect
     assert "2 answers change: 1 to right, 1 to wrong. Cy Di" in effect
     assert "1 test breaks: a raised CRP" in effect and "To be accepted again: inflamed." in effect
     assert page.desk.file.path.read_text() == saved

@@ -127,7 +127,7 @@ def test_calibration_keeps_ties_together():
         rule otherwise y is yes with (0.1, 0.9) and y is no with (0.9, 0.1)"""
     table = pd.DataFrame({"x": [1] * 40 + [0] * 60, "t": ["yes"] * 30 + ["no"] * 64 + ["yes"] * 6})
     (curve,) = charts.calibration(scored_of(text, table, "t"))
-    found = [(group.degree, group.share, group.count) for group in curve.bins]
+    found = [(group.degree, group.share, group.size) for group in curve.bins]
     np.testing.assert_allclose(found, [(0.1, 0.1, 60), (0.8, 0.75, 40)])
 
 
@@ -188,3 +188,13 @@ def test_sentences(rule, words):
         rule {rule}"""
     ).model
     assert "".join(part.text for part in sentence(rulebase, rulebase.rules[0])) == words
+
+
+def test_a_column_that_learning_left_out_stays_out_of_the_folds(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200).round(2)
+    truth = np.where(x + rng.normal(0, 0.5, 200) > 0.5, "yes", "no")
+    pd.DataFrame({"x": x, "later": truth, "t": truth}).to_csv(tmp_path / "d.csv", index=False)
+    cli("learn", "d.csv", "--target", "t", "--drop", "later", "--max-rules", 2, "-o", "d.rules")
+    cli("report", "d.rules", "--data", "d.csv", "--target", "t", "--folds", 2, "-o", "d.html")
+    assert "in <b>2</b> of 2 folds" in (tmp_path / "d.html").read_text("utf-8")

@@ -27,7 +27,7 @@ class Bin(NamedTuple):
     share: float
     low: float
     high: float
-    count: int
+    size: int
 
 
 class Calibration(NamedTuple):

@@ -39,13 +39,13 @@ class Behaviour:
 
     def __init__(self, system: System, cohort: Cohort | None) -> None:
         self._system = system
-        self.scored = cohort and Scored(system.engine, cohort)
+        self.scored = Scored(system.engine, cohort) if cohort else None
         self.worths: dict[int, Worth | None] = {}
         self._spreads: dict[str, Spread] = {}
 
     @cached_property
     def workings(self) -> Workings | None:
-        return self.scored and Workings(self.scored)
+        return Workings(self.scored) if self.scored else None
 
     @cached_property
     def tests(self) -> ExampleRun:
@@ -53,7 +53,7 @@ class Behaviour:
 
     def spread(self, name: str) -> Spread:
         if name not in self._spreads:
-            rulebase, cohort = self._system.model, self.scored and self.scored.cohort
+            rulebase, cohort = self._system.model, self.scored.cohort if self.scored else None
             values = self.workings.values(name) if self.workings else np.zeros(0)
             self._spreads[name] = spread(rulebase, rulebase.variables[name], cohort, values)
         return self._spreads[name]
@@ -111,7 +111,7 @@ class Card:
     @cached_property
     def statistics(self) -> RuleStatistics | None:
         workings = self.edition.behaviour.workings
-        return workings and workings.rule(self.position)
+        return workings.rule(self.position) if workings else None
 
     @property
     def is_unconditional(self) -> bool:
@@ -196,7 +196,7 @@ class Edition:
 
     @cached_property
     def checkup(self) -> Checkup:
-        return check(self.system.engine, self.cohort and self.cohort.table, partial=True)
+        return check(self.system.engine, self.cohort.table if self.cohort else None, partial=True)
 
     @property
     def findings(self) -> list[Finding]:
