@@ -32,12 +32,12 @@ def find_conflicts(engine: Engine, space: Space, checkup: Checkup) -> None:
     facts = [Fact(f.condition.strength, STRONG, rests_on(space, f)) for f in firings]
     search = Search(space, facts, space.expected)
     for low, high in search.hulls.transpose(1, 0, 2):
-        rivals &= np.maximum.outer(low, low) <= np.minimum.outer(high, high)
+        rivals &= (low[:, None] <= high) & (high[:, None] >= low)
 
     met: dict[int, tuple[int, np.ndarray]] = {}
-    doubtful, each = np.zeros(len(firings), bool), 1
-    while rivals.any() and (each == 1 or space.budget.left > 0):
-        pairs = np.array(np.nonzero(rivals & (rivals.cumsum(axis=1) <= each)))
+    doubtful, each, floor = np.zeros(len(firings), bool), 1, space.budget.floor(0.8)
+    while rivals.any() and (each == 1 or space.budget.left > floor):
+        pairs = np.array(np.nonzero(rivals & (rivals.cumsum(axis=1, dtype=np.int32) <= each)))
         answers = search.ask(pairs, share=0.3)
         rivals[*pairs] = False
         doubtful[pairs[0, answers.unsettled]] = True
@@ -109,7 +109,7 @@ def _opposite_classes(space: Space, firings: list[Firing]) -> np.ndarray:
     sure = force >= STRONG
     rivals = np.outer(sure, sure)
     if space.rulebase.method(output) == "strongest":
-        rivals |= np.isclose(force[:, None], force) & (force > 0.5)
+        rivals |= np.equal.outer(force.round(12), force.round(12)) & (force > 0.5)
     for name, cutoff in output.cutoffs:
         # A cutoff says which class wins.
         settled = favours[:, int(output.code(name))] & (force >= cutoff)
@@ -121,12 +121,12 @@ def _opposite_numbers(space: Space, firings: list[Firing]) -> np.ndarray:
     low, high = _levels(space, firings)
     rivals = np.zeros((len(firings),) * 2, bool)
     if (finite := np.isfinite(high - low)).any():
-        apart = np.fmax(low[:, None] - high, low - high[:, None])
         enough = _OF_SPREAD * (high[finite].max() - low[finite].min())
-        rivals = apart > max(enough, _OF_RANGE * np.ptp(space.output.range or 0.0))
+        rivals = low[:, None] > high + max(enough, _OF_RANGE * np.ptp(space.output.range or 0.0))
         kinds: dict[object, int] = {}
         same = np.array([kinds.setdefault(f.condition, len(kinds)) for f in firings])
-        rivals |= (same[:, None] == same) & (apart > 0)
+        rivals |= (same[:, None] == same) & (low[:, None] > high)
+        rivals |= rivals.T
     named = {
         at: conclusion
         for at, firing in enumerate(firings)

@@ -15,7 +15,8 @@ from rulesys.model import Rulebase
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS = 8192
+_CELLS = 1 << 22
+"""Rows × rules, of which the firings are held at once."""
 
 
 def with_patients(
@@ -41,8 +42,9 @@ def with_patients(
     ]
     every = [*findings, *possible]
     counts: dict[int, int] = {}
-    for start in range(0, len(table), _ROWS):
-        readout = Readout(engine, read(slice(start, start + _ROWS)))
+    step = _CELLS // max(len(rulebase.rules), 256)
+    for start in range(0, len(table), step):
+        readout = Readout(engine, read(slice(start, start + step)))
         for at, finding in enumerate(every):
             if (touched := _touched(rulebase, finding, readout)) is not None:
                 counts[at] = counts.get(at, 0) + int(touched.sum())

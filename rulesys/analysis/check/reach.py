@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from rulesys import model
+from rulesys.analysis.check.axes import FAR
 from rulesys.analysis.check.conflicts import STRONG, rests_on
 from rulesys.analysis.check.findings import Checkup, Finding, rule_text, rules_text
 from rulesys.analysis.check.inspection import conjuncts
@@ -89,17 +90,14 @@ def _never_true(
 
 def _never_true_text(space: Space, clause: model.Clause) -> str:
     said = f"`{condition_text(clause)}` is never true"
-    if len(reads := set(condition_reads(clause))) == 1:
-        variable = space.rulebase.variables[reads.pop()]
-        span = space.lowering.held.get(variable.name, space.lowering.held[space.output.name]).span
-        gauge = space.gauge(span)
-        values = gauge.run(space.whole[:, :, None]).values[:, 0]
-        low, high = variable.domain if variable.role == "input" else values[[0, -1]]
-        if not variable.values and max(abs(low), abs(high)) < 1e12:
-            return (
-                f"{said} ({variable.name} lies within {with_unit(span_text(low, high), variable)})"
-            )
-    return said
+    reads, held = set(condition_reads(clause)), space.lowering.held
+    if len(reads) != 1 or (name := reads.pop()) not in held:
+        return said
+    variable = space.rulebase.variables[name]
+    low, high = space.gauge(held[name].span).run(space.whole[:, :, None]).values[[0, -1], 0]
+    if variable.values or not max(abs(low), abs(high)) < FAR:
+        return said
+    return f"{said} ({name} lies within {with_unit(span_text(low, high), variable)})"
 
 
 def _find_silenced(engine: Engine, space: Space, live: list[int], checkup: Checkup) -> None:

@@ -148,16 +148,20 @@ class Search:
         of_points: np.ndarray,
         points: np.ndarray,
         shares: np.ndarray | None = None,
+        more: Sequence[int] = (),
     ) -> tuple[np.ndarray, np.ndarray, Bounds]:
         """Records the points that answer their questions.
 
-        For each box: whether it may hold an answer, and how promising it is.
+        For each box: whether it may hold an answer, and how promising it is. The bounds'
+        values end with the gauge's rows `more`.
         """
         question, end = np.append(of_boxes, of_points), len(of_boxes)
         asked = None if shares is None else shares[:, question]
-        bounds = gauge.run(np.concatenate([boxes, points], axis=2), asked)
         facts = pairs[:, question]
-        low, high = bounds.values[self._measure_rows(gauge)[:, facts], np.arange(len(question))]
+        rows = self._measure_rows(gauge)[:, facts].reshape(4, -1)
+        rows = np.vstack([rows, np.tile(np.array(more, np.intp)[:, None], len(question))])
+        bounds = gauge.run(np.concatenate([boxes, points], axis=2), asked, rows)
+        low, high = bounds.values[:2], bounds.values[2:4]
         counts = ~bounds.empty
         for least, greatest in self.excluded:
             counts &= ((least > bounds.spans[0].T) | (greatest < bounds.spans[1].T)).any(axis=1)
@@ -203,9 +207,17 @@ class Search:
         for rounds in count(1):
             points = self._random_points(probed.ends)
             possible, promise, bounds = self._weigh(
-                gauge, pairs, answers, fresh.question, fresh.ends, probed.question, points, shares
+                gauge,
+                pairs,
+                answers,
+                fresh.question,
+                fresh.ends,
+                probed.question,
+                points,
+                shares,
+                doubt_rows,
             )
-            spans, doubts = bounds.spans, bounds.values[doubt_rows]
+            spans, doubts = bounds.spans, bounds.values[4:]
             fresh = fresh._replace(spans=spans, doubts=doubts, promise=promise).take(possible)
             waiting = waiting.plus(fresh)
             waiting = waiting.take(~answers.found[waiting.question])

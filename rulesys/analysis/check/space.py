@@ -6,8 +6,8 @@ too, on which a box holds only the patients whose value falls within its cell.
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,6 +60,7 @@ class Space:
         self, rulebase: Rulebase, output: Variable, usual: Mapping[str, float], budget: Budget
     ) -> None:
         """`rulebase` is a `Rewriting`. Example patients stay near the `usual` values."""
+        rulebase, output = _plainly_aggregated(rulebase, output)
         self.rulebase, self.output, self.budget = rulebase, output, budget
         upstream = {variable.name for variable in rulebase.upstream(output.name)}
         cuts = find_cuts(rulebase, (r for n in upstream for r in rulebase.active_rules(n).values()))
@@ -143,6 +144,15 @@ class Space:
         }
 
 
+def _plainly_aggregated(rulebase: Rulebase, output: Variable) -> tuple[Rulebase, Variable]:
+    """Only whether a Mamdani output has a value matters here, and min and max tell that soonest."""
+    using = rulebase.operators(output)
+    if using.aggregation == "max" or using.implication in ("lukasiewicz", "drastic"):
+        return rulebase, output
+    plain = replace(output, using=replace(using, implication="min", aggregation="max"))
+    return rulebase.replacing(output, plain), plain
+
+
 class Gauge:
     """A program that gives some of a space's recorded values over boxes."""
 
@@ -181,19 +191,28 @@ class Gauge:
             ]
         return self._sliced[within.tobytes()]
 
-    def run(self, boxes: np.ndarray, asked: np.ndarray | None = None) -> Bounds:
-        count, columns = boxes.shape[2], []
-        for what, name in self._program.inputs:
-            if what == "asked" and asked is not None:
-                columns.append(asked[name])
-            elif what in ("low", "high"):
-                columns.append(boxes[int(what == "high"), self._axis[name]])
-            else:
-                columns.append(np.full(count, np.inf if what.endswith("high") else -np.inf))
-        rows = self._program.run(columns, count)
-        self._space.budget.left -= self.size * (
-            _BOXES_PER_RUN * (1 + count // self._program.widest) + count
-        )
-        spans, at = boxes.copy(), len(self.row)
-        spans[:, self._derived] = rows[at + 1 :].reshape(2, len(self._derived), count)
-        return Bounds(rows[:at], rows[at] > 0, spans)
+    def run(
+        self, boxes: np.ndarray, asked: np.ndarray | None = None, rows: np.ndarray | None = None
+    ) -> Bounds:
+        """`rows` has a column for each box, with the only values that are wanted of it."""
+        count, step, own = boxes.shape[2], self._program.widest, len(self.row)
+        self._space.budget.left -= self.size * (_BOXES_PER_RUN * (1 + count // step) + count)
+        values = np.empty((own if rows is None else len(rows), count))
+        bounds = Bounds(values, np.empty(count, bool), boxes.copy())
+        for start in range(0, count, step):
+            part, size = slice(start, start + step), min(step, count - start)
+            columns = [self._column(*key, boxes, asked)[part] for key in self._program.inputs]
+            results = self._program.run(columns, size)
+            values[:, part] = results[:own] if rows is None else results[rows[:, part], range(size)]
+            bounds.empty[part] = results[own] > 0
+            bounds.spans[:, self._derived, part] = results[own + 1 :].reshape(
+                2, len(self._derived), size
+            )
+        return bounds
+
+    def _column(self, what: str, name: Any, boxes: np.ndarray, asked: Any) -> np.ndarray:
+        if what in ("low", "high"):
+            return boxes[int(what == "high"), self._axis[name]]
+        if what == "asked":
+            return asked[name]
+        return np.broadcast_to(np.inf if what.endswith("high") else -np.inf, boxes.shape[2])
