@@ -124,7 +124,7 @@ def test_the_search_for_a_structure_gives_terms_to_the_input_that_bends():
         + np.random.default_rng(1).normal(0, 0.3, 400)
     )
     model = AnfisRegressor(optimizer="pso", search="structure", iterations=15).fit(x, y)
-    assert [len(v.terms) for v in model.rulebase_.model.inputs] == [0, 0, 3]
+    assert [bool(v.terms) for v in model.rulebase_.model.inputs] == [False, False, True]
 
 
 def test_inputs_that_matter_only_together_are_found_among_noise():

@@ -74,8 +74,8 @@ SOUND = {
     "rule if x is on then y is more",
     "curves with no range": "input x term a = gaussian(0, 1) term b = gaussian(3, 1) output y "
     "rule if x is a then y = 0 rule if x is b then y = 1",
-    "all that was seen": "input x seen 0 to 10 term a = triangle(0, 0, 10) term b = triangle(0, 10, 10) "
-    "output y rule if x is a then y = 0 rule if x is b then y = 1",
+    "all that was seen": "input x seen 0 to 10 term a = triangle(0, 0, 10) "
+    "term b = triangle(0, 10, 10) output y rule if x is a then y = 0 rule if x is b then y = 1",
     "normal at the top": X + "term low = falls(2, 4) term normal = trapezoid(2, 4, 6, 8) output y "
     "default 0 rule if x is low then y = 1 rule if x is normal then y = 2",
     "no inputs": "output y rule always y = 1",

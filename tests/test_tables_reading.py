@@ -43,6 +43,8 @@ AS_SAVED = {
     "titles": "Liver clinic, ward 3\nExported 2024-05-01\n\n" + CLEAN,
     "padded titles": "Liver clinic;;;\nExported:;2024-05-01;;\n;;;\n" + SEMICOLONS,
     "a title as wide as the header": "Ward,3 East,Printed by,admin\n\n" + CLEAN,
+    "a title wider than the header": "Ward 3, East, May, draft, by admin\n" + CLEAN,
+    "commas in headers and cells": SEMICOLONS.replace("id", "id, or name").replace("9;", "9, b;"),
     "grouped header": "patient,,labs,more\n" + CLEAN,
     "row of units": MICROMOLAR.replace(" (µmol/L)\n", "\n,,[U/L],[µmol/L]\n"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
@@ -134,6 +136,23 @@ def test_censored_cells_are_intervals_in_the_unit_of_their_column(score):
     rows = rows_of(score("sex;alt;bilirubin [umol/l]\nM;40;<3,42\nM;40;≥ 171\n").out)
     assert [row["flag"] for row in rows] == ["no", "yes"]
     assert float(rows[0]["b_high"]) == pytest.approx(0.2) and rows[1]["b_low"] == "10"
+
+
+@pytest.mark.parametrize(
+    ("content", "headers", "rows"),
+    [
+        ("id,sex,alt\n\nA,M,NA\nB,F,4\n", ["id", "sex", "alt"], 2),
+        ("id,sex,alt\n\nA,M,\nB,F,4\n", ["id", "sex", "alt"], 2),
+        ("id,sex,alt\n\nA,M,clotted\nB,M,4\n", ["id", "sex", "alt"], 2),
+        ("a,b,,,\n1,2,x,y,z\n3,4,x,y,z\n", ["a", "b", "", "", ""], 2),
+        ("Yearly,,,\nid,sex,2023,2024\nA,M,1,2\n", ["id", "sex", "2023", "2024"], 1),
+        ("0,1\n5,6\n", ["0", "1"], 1),
+    ],
+)
+def test_no_patient_is_taken_for_the_header(tmp_path, content, headers, rows):
+    (tmp_path / "t.csv").write_text(content)
+    table = read_table(tmp_path / "t.csv")
+    assert (list(table), len(table)) == (headers, rows)
 
 
 def test_one_column_with_decimal_commas(tmp_path):

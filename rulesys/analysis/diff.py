@@ -78,8 +78,10 @@ def _matched(counts: tuple[int, int], *keys: Callable[[int, int], Hashable]) -> 
     return removed + [_Pair(partner.get(at), at) for at in range(counts[1])]
 
 
-def _lines(old: model.Declaration | None, new: model.Declaration | None) -> tuple[int | None, ...]:
-    return tuple((d.place.line or None) if d else None for d in (old, new))
+def _lines(
+    old: model.Declaration | None, new: model.Declaration | None
+) -> tuple[int | None, int | None]:
+    return (old.place.line or None) if old else None, (new.place.line or None) if new else None
 
 
 def _compared(
@@ -128,7 +130,7 @@ def _variable_changes(old: Forms, new: Forms) -> Iterator[Change]:
                 _title(b), variable_aspects(old, a), variable_aspects(new, b), a, b
             )
         elif only := a or b:
-            texts = [_summary(side, v) if v else "" for side, v in ((old, a), (new, b))]
+            texts = _summary(old, a) if a else "", _summary(new, b) if b else ""
             yield Change(_title(only), "added" if b else "removed", "", *texts, *_lines(a, b))
 
 
@@ -223,7 +225,7 @@ def _moves(old: Rulebase, new: Rulebase, was: dict[int | None, int | None]) -> I
         blocks = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
         stayed = {i for _, start, size in blocks for i in after[start : start + size]}
         for i in (i for i in after if i not in stayed):
-            places = [
+            then, since = [
                 f"after rule {new.rule_name(now[order[at - 1]])}"
                 if (at := order.index(i))
                 else "first"
@@ -233,7 +235,7 @@ def _moves(old: Rulebase, new: Rulebase, was: dict[int | None, int | None]) -> I
                 f"rule {new.rule_name(now[i])}",
                 _lines(old.rules[i], new.rules[now[i]]),
             )
-            yield Change(subject, "moved", f"precedence for {output.name}", *places, *lines)
+            yield Change(subject, "moved", f"precedence for {output.name}", then, since, *lines)
 
 
 def _test_changes(old: Rulebase, new: Rulebase) -> Iterator[Change]:

@@ -93,7 +93,7 @@ class OutputMovement:
     @cached_property
     def transitions(self) -> list[tuple[tuple[Answer, ...], int]]:
         """How many went from each class and status to each other, the commonest first."""
-        pairs = (self.answers(row) for row in np.flatnonzero(self._flipped))
+        pairs = (self.answers(row) for row in np.flatnonzero(self._flipped).tolist())
         return Counter(
             tuple(a if isinstance(a.value, str) else a._replace(value=None) for a in pair)
             for pair in pairs

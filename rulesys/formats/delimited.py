@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from rulesys.formats.cells import matching
-from rulesys.formats.layout import FIRST_ROWS, NUMBER, Layout, find_layout
+from rulesys.formats.layout import FIRST_ROWS, Layout, find_layout
 from rulesys.formats.limits import LONGEST_ROW, MOST_COLUMNS
 from rulesys.formats.notation import Notation
 from rulesys.model import RulesysError
@@ -22,7 +22,8 @@ from rulesys.model import RulesysError
 BLOCK = 1 << 21
 """Characters."""
 
-_SEPARATORS = "\t;|,"
+_RARE_IN_CELLS = "\t;|"
+_SEPARATORS = _RARE_IN_CELLS + ","
 _NO_SEPARATOR = "\x1f"
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE = 1 << 24
@@ -134,10 +135,8 @@ class Delimited:
             line = first_line + reader.line_num - 1
             if not "".join(row).strip():
                 continue
-            if len(row) == 1 < named and re.search(r"[^\W\d]{3}", row[0]):
+            if len(row) == 1 < named and _is_sentence(row[0]):
                 footers.append(line)
-                if any(row[0].count(other) >= named - 1 for other in _SEPARATORS) and named > 2:
-                    raise _ragged(line, 1, named)
             elif footers:
                 raise _ragged(footers[0], 1, named)
             elif len(row) < named or "".join(row[width:]).strip():
@@ -152,6 +151,12 @@ def _encoding(sample: bytes) -> str:
     if found is None:
         raise RulesysError("it is not a table: expected CSV or TSV text, .xlsx or Parquet")
     return "utf-8" if found == "ascii" else found
+
+
+def _is_sentence(text: str) -> bool:
+    """Such as `(583 rows affected)`, and not a patient's row with the wrong separator."""
+    words = re.search(r"[^\W\d]{3}", text) and " " in text.strip()
+    return bool(words) and not any(text.count(separator) > 1 for separator in _RARE_IN_CELLS)
 
 
 def _ragged(line: int, cells: int, columns: int) -> RulesysError:
@@ -205,17 +210,14 @@ def _dialect(lines: list[str], declared: str | None) -> tuple[str, Layout, int]:
             len(layout.headers) == 1 and separator != _NO_SEPARATOR and not declared
         ):
             continue
-        # With the right separator, cells are numbers or hold none of the other separators.
-        tidy = sum(
-            len(row) > 1 and (NUMBER.fullmatch(cell) is not None or not set(cell) & {*_SEPARATORS})
-            for row in rows[layout.titles :]
-            for cell in row[:_CELLS_COMPARED]
-        )
+        # With the right separator, few cells hold another. Commas are common in any cell.
+        body = (row[:_CELLS_COMPARED] for row in rows[layout.titles :] if len(row) > 1)
+        tidy = sum(set(cell).isdisjoint(_RARE_IN_CELLS) for row in body for cell in row)
         if tidy > most:
             # Some programs end each row of patients, but not the header, with a separator.
-            body = [row for row in rows[layout.start :] if row]
-            usual = Counter(map(len, body)).most_common(1)[0][0] if body else 0
-            if not any("".join(row[len(layout.headers) :]).strip() for row in body):
+            patients = [row for row in rows[layout.start :] if row]
+            usual = Counter(map(len, patients)).most_common(1)[0][0] if patients else 0
+            if not any("".join(row[len(layout.headers) :]).strip() for row in patients):
                 layout.headers.extend([""] * (usual - len(layout.headers)))
             best, most = (separator, layout, ends[layout.start - 1]), tidy
     if best is None:

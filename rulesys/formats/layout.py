@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rulesys.engine.binding import looks_like_unit
+from rulesys.engine.readings import MISSING
 
 FIRST_ROWS = 100
 """How many rows are looked at."""
@@ -34,11 +35,14 @@ def find_layout(rows: Sequence[Row]) -> Layout | None:
     while _is_title(filled[chosen:]):
         chosen += 1
     at, headers = filled[chosen]
-    if chosen and _numbers(headers) > _width(headers) / 2:
-        # Patients, under a header with few names or none.
-        at, headers = filled[chosen := chosen - 1]
-        if len(headers) < widest:
-            return None
+    if chosen and _numbers(headers):
+        above = filled[chosen - 1][1]
+        named = _width(above) > 1 and len(above) == len(headers) and not _numbers(above)
+        if named or _numbers(headers) > _width(headers) / 2:
+            # These are patients, under a header that leaves many columns without a name.
+            at, headers = filled[chosen := chosen - 1]
+            if len(headers) < widest:
+                return None
     headers = [" ".join(header.split()) for header in headers]
     for below, row in filled[chosen + 1 : chosen + 2]:
         units = [cell.strip("()[] -–") for cell in row] + [""] * len(headers)
@@ -54,19 +58,29 @@ def find_layout(rows: Sequence[Row]) -> Layout | None:
 
 def _is_title(rows: Sequence[tuple[int, Row]]) -> bool:
     """Whether the first is a line such as `Exported, 2024-05-01`, with a better header below."""
-    if len(rows) < 3:
-        return False
-    (_, first), numeric = rows[0], (n for n, (_, row) in enumerate(rows) if n and _numbers(row))
-    patient = next(numeric, 0)
+    patient = next((n for n, (_, row) in enumerate(rows) if n and _numbers(row)), 0)
+    first, cells = rows[0][1], rows[patient][1]
     for n in range(1, patient):
         at, row = rows[n]
-        names = [cell for cell in row if cell]
-        if len(set(names)) == len(names) and not any(map(_is_unit, names)):
+        if _could_be_header(row, [later for _, later in rows[n + 1 :]]):
             # A header may lack a first name, over row numbers.
             lacking = _width(row) - _width(first) - (not first[0])
-            if lacking > 0 or (lacking == 0 and at > rows[n - 1][0] + 1 and n == patient - 1):
+            set_apart = at > rows[n - 1][0] + 1 and lacking == 0 and all(row[1:])
+            fits_better = len(first) != len(row) == len(cells) and all(row[1:])
+            if lacking > 0 or (n == patient - 1 and (set_apart or fits_better)):
                 return True
     return False
+
+
+def _could_be_header(row: Row, below: Sequence[Row]) -> bool:
+    """A patient with no numbers has missing ones, or words that come again further down."""
+    names = [cell for cell in row if cell]
+    if len(set(names)) < len(names) or any(map(_is_unit, names)):
+        return False
+    # `Na` is sodium.
+    if any(name.lower() in MISSING and name != "Na" for name in names):
+        return False
+    return not any(a and a == b for later in below for a, b in zip(row, later, strict=False))
 
 
 def _is_unit(text: str) -> bool:

@@ -99,7 +99,8 @@ def _isolate(
     With `skip`, the cells beside it stand off a little: no patient is 1e-16 past a corner, where
     rounding leaves a slope at 0. Returns the corner that each new end belongs to.
     """
-    meant, cuts = {}, np.array(sorted(after))
+    meant: dict[float, float] = {}
+    cuts = np.array(sorted(after))
     for x, reach in corners.items():
         below = min(x - reach * skip, math.nextafter(x, -math.inf))
         above = max(x + reach * skip, math.nextafter(x, math.inf))

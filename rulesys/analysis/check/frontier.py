@@ -51,7 +51,7 @@ class Frontier(NamedTuple):
     def split(self, space: Space) -> tuple["Frontier", "Frontier"]:
         """The halves of the boxes that can be split, and the boxes that cannot."""
         priority = self._priority(space)
-        stuck = ~(priority > 0).any(axis=0)
+        stuck = ~(priority.max(axis=0) > 0)
         left, right = self.take(~stuck), self.take(~stuck)
         chosen = priority.argmax(axis=0)[~stuck]
         for at in np.unique(chosen):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from rulesys.model.conditions import clauses
 from rulesys.model.names import number_text
 from rulesys.model.variables import DEFAULT_MINIMUM, MAMDANI_METHODS
 
-_TRACE = 1e-9
+_TRACE = 1e-100
 _FEW_TILES = 256
 _MOST_REGIONS = 3
 _MOST_LIMITS = 6
@@ -78,15 +79,14 @@ def _hunt(search: Search) -> Answers:
         if answers.unsettled[0]:
             answers = search.pursue(left, 0.7)
         return answers if answers.found[0] else search.ask()
-    answers, left = search.sift(np.dstack(tiles))
+    answers, left = search.sift(np.dstack([tiles.bare, tiles.covered]))
     if not answers.unsettled[0]:
         return answers
     if left.shape[2] <= _FEW_TILES and len(measures) == len(branches):
         # Only the rules that reach what is left need be asked where to split.
-        meets = (reaches[0, :, :, None] <= left[1, :, None]) & (
-            reaches[1, :, :, None] >= left[0, :, None]
-        )
-        near = [b for b, met in zip(branches, meets.all(axis=0).any(axis=1), strict=True) if met]
+        (low, high), (least, most) = reaches[..., None], left[:, :, None]
+        meets = ((low <= most) & (high >= least)).min(axis=0).max(axis=1)
+        near = list(compress(branches, meets))
         search = replace(search, facts=[replace(search.facts[0], rests_on=near)])
     return search.pursue(left, 0.9)
 
@@ -168,10 +168,10 @@ def _grown(search: Search, point: np.ndarray) -> np.ndarray:
 
     if not space.axes:
         return region
-    for at in np.flatnonzero(holds(np.arange(len(point)), within)):
+    for at in np.flatnonzero(holds(np.arange(len(point)), within)).tolist():
         if holds(at, within[:, at, None])[0]:
             region[:, at] = within[:, at]
-    limited = np.flatnonzero((region != within).any(axis=0))
+    limited = np.flatnonzero((region != within).any(axis=0)).tolist()
     for at in limited if len(limited) <= _MOST_LIMITS else ():
         axis, x = space.axes[at], point[at]
         cells = axis.cells(1024)

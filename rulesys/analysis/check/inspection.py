@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulesys import model
-from rulesys.analysis.check.findings import Finding, rule_text, rules_text
+from rulesys.analysis.check.findings import Finding, Patient, rule_text, rules_text
 from rulesys.analysis.seals import CanonicalWriter, outdated
 from rulesys.analysis.wording import with_unit
 from rulesys.engine.cuts import constant_last
@@ -146,7 +146,7 @@ def falling_ends(rulebase: Rulebase) -> Iterator[Finding]:
                     f"falls to {degree} at {with_unit(number_text(end), variable)}; "
                     f"`{('falls', 'rises')[side]}` would hold to the end"
                 )
-                witness = {name: end} if variable.role == "input" else None
+                witness: Patient | None = {name: end} if variable.role == "input" else None
                 yield Finding("end_term", term.place.line, message, witness, (), name, term.name)
 
 
@@ -199,7 +199,8 @@ def boundaries(rulebase: Rulebase, output: Variable) -> Iterator[Finding]:
             f"{rule_text(rulebase, later)} and {rules_text(rulebase, [earlier])} {fault} "
             f"{name} = {with_unit(number_text(number), rulebase.variables[name])}"
         )
-        witness = {name: number} if rulebase.variables[name].role == "input" else None
+        is_input = rulebase.variables[name].role == "input"
+        witness: Patient | None = {name: number} if is_input else None
         line = rulebase.rules[later].place.line
         yield Finding("boundary", line, message, witness, (later, earlier), name)
 

@@ -184,7 +184,8 @@ def _class_facts(space: Space) -> Iterator[tuple[tuple[str, float | None], Fact]
     # A class that can at best tie is let pass: rounding can decide whether it does.
     for name, can, degree in zip(output.categories, verdict.can_be, verdict.bounds, strict=True):
         rivals = tape.any(other.high for other in verdict.bounds if other is not degree)
-        lead = tape.defined(degree.low + degree.high - rivals - 2.0, -3.0)
+        # The logarithm tells boxes apart where the least degree is all but 0 in each.
+        lead = tape.defined(0.01 * np.log(degree.low + 1e-300) + degree.high - rivals, -9.0)
         yield (name, None), Fact(Span(lead, can), 1.0)
     for name, cutoff in output.cutoffs:
         yield (name, cutoff), Fact(verdict.bounds[int(output.code(name))], cutoff * (1 - 1e-12))

@@ -74,6 +74,8 @@ class Search:
         """For each fact, a box outside which it is false."""
         self._cores = self.hulls.copy()
         """The same without its outermost slices, in which the fact may be only partly true."""
+        self._best = self.hulls.copy()
+        """The most promising slice of each axis: in a scorecard, together the highest score."""
         if self.space.axes and self.facts:
             self._slice()
 
@@ -93,7 +95,9 @@ class Search:
             self._weigh(self.gauge, pairs, answers, asked[:0], starts[:, :, :0], asked, points)
         if len(asked := np.flatnonzero(answers.unsettled)):
             tries = np.tile(asked, int(np.clip(_TRIES // len(asked), 1, 128)))
-            boxes, points = starts[:, :, asked], self._random_points(starts[:, :, tries])
+            tried = np.dstack([starts[:, :, tries], self._best[:, :, pairs[1, asked]]])
+            boxes, points = starts[:, :, asked], self._random_points(tried)
+            tries = np.append(tries, asked)
             possible, _, _ = self._weigh(self.gauge, pairs, answers, asked, boxes, tries, points)
             impossible[asked] = ~possible & ~answers.found[asked]
         if len(asked := np.flatnonzero(answers.unsettled)) and share:
@@ -126,9 +130,12 @@ class Search:
         return self._rows[gauge]
 
     def _slice(self) -> None:
-        rows = self._measure_rows(self.gauge)[1]
+        rows = self._measure_rows(self.gauge)
         for at, ((lows, highs), bounds) in enumerate(self.gauge.sliced(self.within)):
-            own = ~(bounds.values[rows] < self._least[:, None]) & ~bounds.empty
+            low, high = bounds.values[rows]
+            own = ~(high < self._least[:, None]) & ~bounds.empty
+            best = np.where(own, low + high, -np.inf).argmax(axis=1)
+            self._best[:, at] = lows[best], highs[best]
             first, last = own.argmax(axis=1), len(lows) - 1 - own[:, ::-1].argmax(axis=1)
             nothing = [[np.inf], [-np.inf]]
             self.hulls[:, at] = np.where(own.any(axis=1), [lows[first], highs[last]], nothing)

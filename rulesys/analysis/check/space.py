@@ -168,6 +168,8 @@ class Gauge:
             empty += [tape.all([span.holds(code), 1.0 - span.open]) for code in axis.missing]
         ends = [span[side] for side in (0, 1) for span in spans]
         self._program = Program([*values, tape.any(empty), *ends])
+        # Under NumPy each run has a high fixed cost, so more memory is well spent here.
+        self._program.widest *= 4
         self.size = self._program.instructions + _INSTRUCTIONS_PER_AXIS * (4 + len(space.axes))
         space.budget.left -= self._program.instructions * _BOXES_TO_BUILD
         self._sliced: dict[bytes, list[tuple[np.ndarray, Bounds]]] = {}
@@ -201,7 +203,7 @@ class Gauge:
         bounds = Bounds(values, np.empty(count, bool), boxes.copy())
         for start in range(0, count, step):
             part, size = slice(start, start + step), min(step, count - start)
-            columns = [self._column(*key, boxes, asked)[part] for key in self._program.inputs]
+            columns = [self._column(key, boxes, asked)[part] for key in self._program.inputs]
             results = self._program.run(columns, size)
             values[:, part] = results[:own] if rows is None else results[rows[:, part], range(size)]
             bounds.empty[part] = results[own] > 0
@@ -210,7 +212,8 @@ class Gauge:
             )
         return bounds
 
-    def _column(self, what: str, name: Any, boxes: np.ndarray, asked: Any) -> np.ndarray:
+    def _column(self, key: tuple[str, Any], boxes: np.ndarray, asked: Any) -> np.ndarray:
+        what, name = key
         if what in ("low", "high"):
             return boxes[int(what == "high"), self._axis[name]]
         if what == "asked":

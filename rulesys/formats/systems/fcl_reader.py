@@ -257,6 +257,8 @@ class _Block:
             tokens.accept(";")
         conjunction = chosen.get("and") or _ANDS.get(chosen.get("or", ""), "")
         disjunction = chosen.get("or") or _ORS.get(conjunction, "")
+        if self._dialect == "jfuzzylogic" and _ORS.get(conjunction, "") != disjunction:
+            self.system.note("AND and OR were taken as stated; jFuzzyLogic lets the last set both")
         for rule in rules:
             rule.using = Using(conjunction, disjunction, chosen.get("act", ""))
             for conclusion in rule.conclusions:

@@ -73,7 +73,7 @@ class _Reader:
         if "system" not in sections:
             source.fail(Place(1, 1, 1), "this is not a `.fis` file: it has no `[System]`")
         self._head = head = sections["system"]
-        self.system = system = ForeignSystem(head.entry("Name", "")[0])
+        self.system = system = ForeignSystem(head.entry("Name", "")[0], has_defaults=False)
         if (kind := head.entry("Type", "mamdani"))[0].lower() not in _TYPES:
             source.refuse(kind[1], f"a system of the type `{kind[0]}`", suggestion(kind[0], _TYPES))
         # fuzzylite writes its own version, and means other things by `dsigmf` and by hedges.

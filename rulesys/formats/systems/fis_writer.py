@@ -134,6 +134,10 @@ def _row(rule: ForeignRule, system: ForeignSystem, positions: dict[tuple[str, st
         (c.variable, c.names[0], c.modifiers) for c in clauses(rule.condition) if type(c) is Is
     ]
     named += [(c.output, c.term, c.modifiers) for c in rule.conclusions]
+    if any(c.modifiers for c in rule.conclusions):
+        system.note(
+            "fuzzylite would apply a conclusion's `not` or hedge to the firing, not the term"
+        )
     indices = {}
     for variable, term, modifiers in named:
         negated = modifiers[:1] == ("not",)

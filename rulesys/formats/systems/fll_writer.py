@@ -5,18 +5,15 @@ from itertools import chain
 
 from rulesys.formats.systems.exporting import Refusals, complemented, merge_singletons, refuse
 from rulesys.formats.systems.fis_writer import listed
-from rulesys.formats.systems.foreign import ForeignRule, ForeignSystem, ForeignTerm
+from rulesys.formats.systems.foreign import ForeignRule, ForeignSystem, ForeignTerm, ForeignVariable
 from rulesys.formats.systems.formulas import coefficients_of, formula_text
-from rulesys.formats.systems.outlines import as_trapezoid, leaning, never_negative
+from rulesys.formats.systems.outlines import as_trapezoid, extent, leaning, never_negative
 from rulesys.formats.systems.rule_text import HEDGE_WORDS, rule_text
 from rulesys.formats.systems.vocabulary import FLL, FUZZYLITE_SHAPES, shape_spelling, word_for
 from rulesys.model import Shape, Using
 from rulesys.model.conditions import clauses
 from rulesys.model.names import number_text
 from rulesys.model.variables import MAMDANI_METHODS
-
-GRID = 1000
-"""How many points we ask fuzzylite to sample an output at."""
 
 
 def fll_lines(system: ForeignSystem, refusals: Refusals, dialect: str) -> Iterator[str]:
@@ -33,14 +30,14 @@ def fll_lines(system: ForeignSystem, refusals: Refusals, dialect: str) -> Iterat
             mamdani = variable.method in MAMDANI_METHODS
             yield f"  aggregation: {word_for(variable.aggregation * mamdani, FLL.disjunctions)}"
             method = word_for(variable.method, FLL.methods)
-            yield f"  defuzzifier: {method} {GRID if mamdani else 'Automatic'}"
+            yield f"  defuzzifier: {method} {_resolution(variable) if mamdani else 'Automatic'}"
             default = "nan" if variable.default is None else number_text(variable.default)
             yield f"  default: {default}"
             yield "  lock-previous: false"
         for term in variable.terms.values():
             with refusals.at(term.place):
                 yield f"  term: {term.name} {fuzzylite_term(term, system)}"
-    for number, (using, rules) in enumerate(rule_blocks(system.rules).items(), 1):
+    for number, (using, rules) in enumerate(_rule_blocks(system.rules).items(), 1):
         yield from (f"RuleBlock: rules_{number}", "  enabled: true")
         yield f"  conjunction: {word_for(using.conjunction, FLL.conjunctions)}"
         yield f"  disjunction: {word_for(using.disjunction, FLL.disjunctions)}"
@@ -51,7 +48,15 @@ def fll_lines(system: ForeignSystem, refusals: Refusals, dialect: str) -> Iterat
             yield f"  rule: {rule_text(rule)}"
 
 
-def rule_blocks(rules: list[ForeignRule]) -> dict[Using, list[ForeignRule]]:
+def _resolution(output: ForeignVariable) -> int:
+    """How many points fuzzylite should sample: enough to put a hundred on the narrowest term."""
+    low, high = output.range or (0.0, 1.0)
+    shapes = [t.definition for t in output.terms.values() if isinstance(t.definition, Shape)]
+    widths = [end - start for start, end in (extent([shape]) for shape in shapes) if start < end]
+    return round(min(max(100 * (high - low) / min(widths, default=high - low), 1000), 100_000))
+
+
+def _rule_blocks(rules: list[ForeignRule]) -> dict[Using, list[ForeignRule]]:
     blocks: dict[Using, list[ForeignRule]] = {}
     for rule in rules:
         blocks.setdefault(rule.using, []).append(rule)

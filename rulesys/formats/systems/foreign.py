@@ -115,6 +115,8 @@ class ForeignSystem:
     rules: list[ForeignRule] = field(default_factory=list)
     reads_firings: bool = False
     """Whether `OUTPUT is TERM` in a condition means how far earlier rules concluded that term."""
+    has_defaults: bool = True
+    """Whether the format has a place for them."""
     carried: dict[str, str] = field(default_factory=dict)
     """By variable, the rulebase's own declaration, which travels in a comment."""
     notes: dict[str, None] = field(default_factory=dict)

@@ -60,7 +60,7 @@ def declared(
     if carried and (carried.range or not mamdani):
         kept = ("label", "units", "range", "seen", "typical", "missing", "columns")
         variable = replace(variable, **{field: getattr(carried, field) for field in kept})
-        if variable.default is None:
+        if variable.default is None and not system.has_defaults:
             variable = replace(variable, default=carried.default)
     elif mamdani or (foreign.clipped and foreign.range):
         variable = replace(variable, range=foreign.range)
