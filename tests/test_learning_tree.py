@@ -13,15 +13,13 @@ from rulesys.learn.tree_pruning import prune_by_error, prune_pessimistically, up
 from rulesys.model.conditions import clauses
 
 # Quinlan (1986), table 1.
+DAYS = """sunny hot high weak no, sunny hot high strong no, overcast hot high weak yes,
+    rain mild high weak yes, rain cool normal weak yes, rain cool normal strong no,
+    overcast cool normal strong yes, sunny mild high weak no, sunny cool normal weak yes,
+    rain mild normal weak yes, sunny mild normal strong yes, overcast mild high strong yes,
+    overcast hot normal weak yes, rain mild high strong no"""
 TENNIS = pd.DataFrame(
-    [
-        line.split()
-        for line in """sunny hot high weak no, sunny hot high strong no, overcast hot high weak yes,
-        rain mild high weak yes, rain cool normal weak yes, rain cool normal strong no,
-        overcast cool normal strong yes, sunny mild high weak no, sunny cool normal weak yes,
-        rain mild normal weak yes, sunny mild normal strong yes, overcast mild high strong yes,
-        overcast hot normal weak yes, rain mild high strong no""".split(",")
-    ],
+    [day.split() for day in DAYS.split(",")],
     columns=["outlook", "temperature", "humidity", "wind", "play"],
 )
 

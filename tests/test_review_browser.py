@@ -129,3 +129,23 @@ def test_a_review_by_keyboard_alone(page, tmp_path):
         server.server_close()
     verdicts = [[review.verdict for review in r.reviews] for r in rulesys.load(path).model.rules]
     assert verdicts == [["accepted"], [], ["rejected"]]
+
+
+def test_a_late_answer_does_not_turn_typing_into_shortcuts(page, tmp_path):
+    path = clinic.write(tmp_path)[0]
+    server, address, _ = serving(Desk(rulesys.load(path), None, "A"))
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    held = []
+    try:
+        page.goto(address)
+        page.route("**/change*", lambda route: held.append(route), times=1)
+        page.keyboard.type("jajjc")
+        while not held:
+            page.wait_for_timeout(10)
+        held[0].continue_()
+        shows(page, "#effect h2", "Saved")
+        page.keyboard.type("rare")
+        assert page.input_value("#rule-coughing-comment") == "rare"
+    finally:
+        server.shutdown()
+        server.server_close()

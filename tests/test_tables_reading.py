@@ -181,7 +181,7 @@ def test_a_first_patient_of_words_is_taken_for_no_header_or_units(tmp_path, firs
         (b"\xd0\xcf\x11\xe0" + bytes(600), "old .xls workbook"),
         (b"PK\x03\x04 cut short", "cannot be read as an .xlsx workbook"),
         (b"PAR1\x15\x04 cut short", "cannot read it"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot read it"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read it"),
     ],
 )
 def test_a_broken_file_is_refused_before_anything_is_written(score, content, message):

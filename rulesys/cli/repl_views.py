@@ -10,7 +10,7 @@ from rulesys.cli.common import counted, harmless
 from rulesys.engine import State
 from rulesys.language import format_declaration
 from rulesys.language.phrases import conclusion_text, condition_text
-from rulesys.model import Always, Otherwise, RulesysError, Variable
+from rulesys.model import Always, Otherwise, Rule, RulesysError, Variable
 from rulesys.model.names import name_key, suggestion
 
 Lines = list[tuple[str, str]]
@@ -140,20 +140,16 @@ def rules(result: Result, name: str) -> Lines:
     if name:
         named = {model.rule_name(at): rule for at, rule in enumerate(model.rules)}
         key = name_key(name)
-        found = [
-            d
-            for n, d in [*named.items(), *model.variables.items()]
-            if name_key(n) in (key, f"#{key}")
-        ]
+        declared: list[tuple[str, Rule | Variable]] = [*named.items(), *model.variables.items()]
+        found = [d for n, d in declared if name_key(n) in (key, f"#{key}")]
         if not found:
             help = suggestion(name, [*named, *model.variables])
             raise RulesysError(
                 f"`{name[:40]}` is not a rule or a variable" + (help and f"; {help}")
             )
         return [(line, "") for d in found for line in format_declaration(d).split("\n")]
-    firings = {}
-    for output in reversed(model.outputs):
-        firings |= {rule.position: rule.firing for rule in result.trace(output.name).rules}
+    traces = (result.trace(output.name) for output in reversed(model.outputs))
+    firings = {rule.position: rule.firing for trace in traces for rule in trace.rules}
     lines = []
     for at, rule in enumerate(model.rules[:_MOST_RULES]):
         condition = condition_text(rule.condition)

@@ -153,7 +153,8 @@ class _Writer:
 
     def _terms(self) -> tuple[list[Variable], dict[int, Is]]:
         """The inputs that gained terms, and each term's clause."""
-        variables, clauses, shapes = [], {}, self._short.shapes
+        clauses: dict[int, Is] = {}
+        variables, shapes = [], self._short.shapes
         for at in np.unique(self._premises.inputs):
             own = np.flatnonzero(self._premises.inputs == at).tolist()
             own.sort(key=lambda term: shapes[term].parameters)
@@ -232,7 +233,7 @@ class _Writer:
                 _sum(c[at], s[at], names)
                 for c, s in zip(short.constants, short.slopes, strict=True)
             ]
-            conclusions = [
+            conclusions: list[model.Conclusion] = [
                 model.NumberConclusion(v.name, s) for v, s in zip(averages, sums, strict=False)
             ]
             counted = evidence(short.shares[at], self._correct)

@@ -141,7 +141,7 @@ class RuleLearner(BaseEstimator):
             del self.feature_names_in_
         table = without_repeats(table)
         expert = load_terms(self.terms)
-        given = expert and expert.model
+        given = expert.model if expert else None
 
         title = title if isinstance(title, str) and title.strip() else "target"
         taken = []

@@ -84,7 +84,7 @@ def _units_of_numbers(
 
 
 def cell_text(cell: object) -> str:
-    return number_text(cell) if isinstance(cell, float | np.floating) else str(cell).strip()
+    return number_text(float(cell)) if isinstance(cell, float | np.floating) else str(cell).strip()
 
 
 def _code(text: str) -> str:

@@ -171,7 +171,8 @@ class Grower:
                 weights = (members.lower * lower + members.upper * upper) / 2
                 rest = np.bincount(target, weights, self.training.classes)
                 order = slice(None, None, -1 if at else 1)
-                yield [branch, branch.opposite()][order], np.array([counts[at], rest])[order]
+                pair: list[Branch] = [branch, branch.opposite()]
+                yield pair[order], np.array([counts[at], rest])[order]
                 continue
             for later, other in enumerate(branches[at + 1 :], at + 1):
                 assert isinstance(other, OneOf)
@@ -229,4 +230,5 @@ def _ways(at: int, variable: Variable) -> Iterator[list[Branch]]:
     if len(variable.terms) > 1 and np.min(covered) > 0.1:
         yield [InTerm(at, False, term) for term in variable.terms]
     else:
-        yield from ([InTerm(at, True, term), InTerm(at, False, term)] for term in variable.terms)
+        for term in variable.terms:
+            yield [InTerm(at, True, term), InTerm(at, False, term)]

@@ -29,7 +29,8 @@ def tree_figure(
     depth = max(len(leaf.path) for leaf in leaves)
     heights = [_ROW * len(leaves) + 0.9, 0.24 * len(importance) + 0.8]
     figure = Figure(figsize=(_LEVEL * (depth + 2.2), sum(heights)), layout="constrained")
-    above, below = figure.subfigures(2, 1, height_ratios=heights)
+    grid = figure.add_gridspec(2, height_ratios=heights)
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     panel = above.add_subplot()
     panel.set(xlim=(-0.05, depth + 2.1), ylim=(len(leaves) - 0.4, -0.7))
     panel.set_axis_off()

@@ -61,7 +61,7 @@ def prune_by_likelihood(root: Node, variables: int) -> None:
 def _surplus(node: Node, price: float) -> float:
     """In nats, at `price` for each free share. A subtree without any is cut."""
     surplus = sum(_surplus(child, price) for child in node.children)
-    freedom = (len(node.children) - 1) * max(np.count_nonzero(node.counts) - 1, 1)
+    freedom = (len(node.children) - 1) * max(int(np.count_nonzero(node.counts)) - 1, 1)
     surplus += node.information * math.log(2) - price * freedom
     if surplus <= 0 or not node.children:
         node.children = []

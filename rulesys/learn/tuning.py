@@ -98,7 +98,8 @@ def tune(
     parts = (only,) if isinstance(only, str) else tuple(only)
     _check_options(table, optimizer, parts, held_out, particles, iterations, seed)
     question = Question(table, source, target, output, None, partial, units, columns)
-    cohort, notes = Cohort(system.engine, question), []
+    cohort = Cohort(system.engine, question)
+    notes: list[str] = []
     rng, original = np.random.default_rng(seed), system.model
     training, testing = split(original, cohort, held_out, seed, notes)
     name = training.output.name
@@ -116,7 +117,8 @@ def tune(
             "and their terms, formulas, and thresholds that other outputs share stay as they are"
         )
     optimizer = _chosen(optimizer, original.method(training.output), numbers)
-    swarms, convergence = optimizer == "pso", []
+    swarms = optimizer == "pso"
+    convergence: list[float] = []
     for best in search.swarm(particles, iterations, rng) if swarms else search.hybrid(iterations):
         if progress and convergence:
             progress(f"{'iteration' if swarms else 'epoch'} {len(convergence)} of {iterations}")

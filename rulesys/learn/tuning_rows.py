@@ -24,8 +24,8 @@ def _quantities(output: Variable, target: Target, notes: list[str]) -> np.ndarra
         ["no", "yes"],
         ["false", "true"],
     ):
-        low, high = map(number_text, output.range)
-        notes.append(f"`{output.name}` is fitted to {high} where `{target.name}`, else to {low}.")
+        bottom, top = map(number_text, output.range)
+        notes.append(f"`{output.name}` is fitted to {top} where `{target.name}`, else to {bottom}.")
         return np.array(output.range)[target.codes]
     low, high = output.domain
     if (

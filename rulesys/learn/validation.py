@@ -125,4 +125,4 @@ def cutoff_for(sensitivity: float, degrees: np.ndarray) -> float:
     if cutoff > limit:
         step = 10.0 ** (math.floor(math.log10(min(limit, 2 * (1 - limit)))) - 1)
         cutoff = float(f"{cutoff - step:.12g}")
-    return cutoff
+    return min(cutoff, limit)

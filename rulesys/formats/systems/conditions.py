@@ -57,8 +57,8 @@ def plain(
             if negated and DUALS[using.conjunction] != using.disjunction:
                 pair = f"`and = {using.conjunction}` with `or = {using.disjunction}`"
                 raise InexpressibleError(f"`not` before brackets under {pair}")
-            kind = And if isinstance(condition, And) != negated else Or
-            return joined(kind, [within(part) for part in operands])  # type: ignore[arg-type]
+            connective = And if isinstance(condition, And) != negated else Or
+            return joined(connective, [within(part) for part in operands])
         case model.AtLeast(count, operands):
             few = math.comb(len(operands), count) <= MOST_ALTERNATIVES
             if not few or using.disjunction != "max" or (count > 1 and using.conjunction != "min"):

@@ -120,7 +120,7 @@ def _spread(condition: Condition, hedge: str, using: Using) -> Condition | None:
     """A power of a minimum, maximum or product is that of the powers."""
     if isinstance(condition, Is):
         return replace(condition, modifiers=(hedge, *condition.modifiers))
-    operator = {And: using.conjunction, Or: using.disjunction}.get(type(condition))  # type: ignore[arg-type]
+    operator = {And: using.conjunction, Or: using.disjunction}.get(type(condition))
     if isinstance(condition, And | Or) and operator in ("min", "max", "product"):
         spread = [found for part in condition.operands if (found := _spread(part, hedge, using))]
         return type(condition)(tuple(spread)) if len(spread) == len(condition.operands) else None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 
 from rulesys.formats.systems.foreign import Source
 from rulesys.language.terms import LARGEST
@@ -37,8 +37,8 @@ def drawn(source: Source, place: Place, kind: str, numbers: Sequence[float]) -> 
 
 
 def _plainer(kind: str, numbers: list[float]) -> tuple[str, list[float]]:
-    for at in _WIDTHS.get(kind, ()):
-        numbers[at] = abs(numbers[at])
+    for width in _WIDTHS.get(kind, ()):
+        numbers[width] = abs(numbers[width])
     match kind, numbers:
         case "ramp", [a, b]:
             return "rises" if a < b else "falls", sorted(numbers)
@@ -67,7 +67,7 @@ def never_negative(shape: Shape) -> bool:
 
 def through(vertices: Sequence[Vertex]) -> Shape:
     """The plainest shape with this outline."""
-    kept = [v for before, v in pairwise([None, *vertices]) if v != before]
+    kept = [vertex for vertex, _ in groupby(vertices)]
     first, last = 0, len(kept) - 1
     while first < last and kept[first][1] == kept[first + 1][1]:
         first += 1

@@ -34,10 +34,12 @@ function show(state, finished) {
   }
   if (!focused.isConnected) {
     const same = card && (byId(card.id) ?? all(".rule")[index] ?? all(".rule").at(-1));
-    const stays = focused.id && !focused.matches(`.decision *, .editor *`) && byId(focused.id);
-    const typing = typed.some(([id]) => id === focused.id) && byId(focused.id);
+    // A field that lost the focus would turn the next letters typed into shortcuts, such as accept.
+    const done = focused.form?.id === finished && focused.matches(".decision *, .editor *");
+    const stays = !done && focused.id && byId(focused.id);
     if (same) scrollBy(0, same.getBoundingClientRect().top - top);
-    (stays || typing || same || byId("add")).focus({ preventScroll: true });
+    (stays || same || byId("add")).focus({ preventScroll: true });
+    if (stays && focused.selectionStart != null) stays.setSelectionRange(focused.selectionStart, focused.selectionEnd);
   }
   fillIn();
 }
