@@ -140,7 +140,7 @@ def test_convert_replaces_no_ones_work_and_writes_nothing_when_it_refuses(cli, t
     (mine := tmp_path / "mine.rules").write_text(SYSTEMS["mamdani"], encoding="utf-8")
     assert cli("convert", mine, "mine.fll").code == cli("convert", mine, "mine.fll").code == 0
     assert "--force" in cli("convert", "mine.fll", mine).err
-    assert "is the input" in cli("convert", mine, mine, "--force").err
+    assert "is an input" in cli("convert", mine, mine, "--force").err
     assert mine.read_text(encoding="utf-8") == SYSTEMS["mamdani"]
     assert cli("convert", "mine.fll", mine, "--force").code == 0
     for wrong in (["liver", "liver.fis"], [mine, "a.txt"], [mine, "a.fis", "--dialect", "excel"]):

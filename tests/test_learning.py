@@ -17,11 +17,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rulesys
+from rulesys.analysis.origins import origin_of
 from rulesys.analysis.targets import class_codes, split_target
 from rulesys.learn import IFTreeClassifier, InfoGainSelector, ScorecardClassifier
 from rulesys.learn.folds import make_folds
 from rulesys.learn.naming import enclosing, level_names, readable
-from rulesys.learn.provenance import learner_of, origin_of
+from rulesys.learn.provenance import learner_of
 from rulesys.learn.validation import cutoff_for
 from rulesys.model import RulesysError
 

@@ -257,7 +257,7 @@ def test_a_report_without_data_shows_terms_and_findings(tmp_path, cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("report clinic.rules -o clinic.rules", "must end in .html"),
+        ("report clinic.rules -o clinic.txt", "must end in .html"),
         ("report clinic.rules --target truth -o r.html", "--target needs --data"),
         ("report clinic.rules --data clinic.csv --patients -o r.html", "needs a --target"),
         ("report clinic.rules --data clinic.csv --target truht -o r.html", "did you mean `truth`"),

@@ -9,7 +9,7 @@ from ward import RULES, rows_of
 
 import rulesys
 from rulesys.formats import delimited
-from rulesys.formats.frames import aligned, predict_frame
+from rulesys.formats.frames import aligned
 from rulesys.model import RulesysError
 
 WARD, LIVER = rulesys.parse(RULES), rulesys.load("liver")
@@ -43,7 +43,6 @@ def doubted(results):
 def test_a_unit_in_the_header(header, cell):
     frame = pd.DataFrame({header: [cell]})
     assert WARD.score(frame, partial=True).loc[0, ["b", "flag"]].tolist() == [3, "yes"]
-    assert predict_frame(WARD.engine, frame)["b"].value.tolist() == [3]
     assert aligned(WARD.engine, frame).to_dict("list") == {"bilirubin": [3]}
 
 

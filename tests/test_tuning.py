@@ -224,7 +224,7 @@ def test_the_command_reports_scores_changes_and_broken_tests(cli):
     ("more", "message"),
     [
         (["-o", "d.rules"], "this is an input"),
-        (["-o", "nowhere/out.rules"], "a folder that exists"),
+        (["-o", "nowhere/out.rules"], "a writable folder"),
         (["--target", "doze"], "did you mean `dose`"),
         (["--only", "colours"], "the parts to tune are"),
         (["--optimizer", "adam"], "not `adam`"),
@@ -252,3 +252,16 @@ def test_data_that_cannot_be_tuned_to_are_refused():
     ]:
         with pytest.raises(RulesysError, match=message):
             tune(system, table, "dose")
+
+
+def test_an_earlier_tuning_is_replaced_only_until_someone_adds_to_it(cli):
+    doses().to_csv("d.csv", index=False)
+    Path("d.rules").write_text(DOSE)
+    command = ("tune", "d.rules", "d.csv", "--target", "dose", "-o", "out.rules")
+    assert cli(*command).code == cli(*command).code < 2
+    for theirs in (Path("out.rules").read_text() + 'test "mine" expect dose = 1', "input x"):
+        Path("out.rules").write_text(theirs)
+        assert "--force" in cli(*command).err
+        assert Path("out.rules").read_text() == theirs
+    assert cli(*command, "--force").code < 2
+    assert "was tuned by" in Path("out.rules").read_text()

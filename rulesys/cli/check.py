@@ -8,12 +8,13 @@ import typer
 
 from rulesys.analysis.narration import wrapped
 from rulesys.api import System, load
-from rulesys.cli.common import AsJson, ManyRules, counted, say, say_json, screen_width
+from rulesys.cli.common import AsJson, ManyRules, say, say_json, screen_width
 from rulesys.cli.each_file import for_each
-from rulesys.cli.review_options import Partial, Table, question_of
-from rulesys.cli.table_options import Columns, Units
+from rulesys.cli.review_options import Table, question_of
+from rulesys.cli.table_options import Columns, Partial, Units
 from rulesys.engine import runner
 from rulesys.model import RulesysError
+from rulesys.model.names import counted
 
 if TYPE_CHECKING:
     import pandas as pd

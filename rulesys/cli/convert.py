@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from rulesys.api import load
-from rulesys.cli.common import AsJson, counted, note, say, say_json
+from rulesys.cli.common import AsJson, note, say, say_json
+from rulesys.cli.destinations import Force, require_destination
 from rulesys.language import checked_text
 from rulesys.language.files import write_text
 from rulesys.model import RulesysError
+from rulesys.model.names import counted
 
 _FOREIGN = (".fis", ".fcl", ".fll")
 
@@ -30,21 +32,16 @@ def convert(
             "For .fcl: fuzzylite (the default) or jfuzzylogic.",
         ),
     ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace an OUT that may hold someone's work.")
-    ] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Convert between .rules, MATLAB .fis, IEC 61131-7 .fcl and fuzzylite .fll."""
     from rulesys.formats.systems import export_system, read_system
 
     path, ending = Path(source).expanduser(), target.suffix.lower()
-    if ending not in (".rules", *_FOREIGN):
-        raise RulesysError(f"{target}: its ending must be .rules, .fis, .fcl or .fll")
+    require_destination(target, [".rules", *_FOREIGN], [source])
     if dialect and ending == ".rules":
         raise RulesysError("--dialect is for writing .fis and .fcl; reading needs none")
-    if path.exists() and target.exists() and path.samefile(target):
-        raise RulesysError(f"{target}: this is the input, so it cannot be the output too")
     notes: tuple[str, ...] = ()
     if path.is_file() and path.suffix.lower() in _FOREIGN:
         model, notes = read_system(path)

@@ -11,10 +11,10 @@ import typer
 from rulesys.analysis.narration import wrapped
 from rulesys.api import load
 from rulesys.cli import review_options as options
-from rulesys.cli.common import AsJson, counted, note, say, say_json, screen_width
-from rulesys.cli.table_options import Columns, Units
+from rulesys.cli.common import AsJson, note, say, say_json, screen_width
+from rulesys.cli.table_options import Columns, Partial, Units
 from rulesys.model import RulesysError
-from rulesys.model.names import short_number
+from rulesys.model.names import counted, short_number
 
 if TYPE_CHECKING:
     from rulesys.analysis.diff import Change
@@ -31,7 +31,7 @@ def diff(
     output: options.Output = None,
     positive: options.Positive = None,
     id_column: options.Identifier = None,
-    partial: options.Partial = False,
+    partial: Partial = False,
     unit: Units = None,
     column: Columns = None,
     everything: Annotated[

@@ -1,6 +1,5 @@
 """`rulesys learn`."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,69 +7,56 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from rulesys.api import System, load
-from rulesys.cli.common import AsJson, Data, harmless, note, say, say_json
+from rulesys.api import System
+from rulesys.cli.common import AsJson, Data, aligned_rows, harmless, note, option, say, say_json
+from rulesys.cli.destinations import Force, require_destination, require_disposable
 from rulesys.cli.table_options import Columns, Units, pairs
+from rulesys.learn import METHODS
 from rulesys.model import RulesysError
 from rulesys.model.names import suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_METHODS = {
-    "scorecard": ("ScorecardClassifier", {}),
-    "iftree": ("IFTreeClassifier", {}),
-    "anfis": ("AnfisClassifier", {}),
-    "anfis-pso": ("AnfisClassifier", {"optimizer": "pso"}),
-}
 _OWN_OPTIONS = ("terms", "selector", "cv", "random_state")
 _SECONDS_BETWEEN_LINES = 3
 
 
-def _option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, **limits)
-
-
 def learn(
     data: Data,
-    target: Annotated[str, _option("COL", "A column, or a condition such as 'drinks > 5'.")],
-    out: Annotated[Path | None, _option("OUT.rules", "Save the rules here.", "-o", "--out")] = None,
+    target: Annotated[str, option("COL", "A column, or a condition such as 'drinks > 5'.")],
+    out: Annotated[Path | None, option("OUT.rules", "Save the rules here.", "-o", "--out")] = None,
     method: Annotated[
-        str | None, _option("M", "scorecard (the default), iftree, anfis or anfis-pso.")
+        str | None, option("M", "scorecard (the default), iftree, anfis or anfis-pso.")
     ] = None,
     terms: Annotated[
-        str | None, _option("RULES", "Use this rulebase's inputs, derived values and terms.")
+        str | None, option("RULES", "Use this rulebase's inputs, derived values and terms.")
     ] = None,
-    max_rules: Annotated[int | None, _option("N", "The most rules to write.", min=1)] = None,
+    max_rules: Annotated[int | None, option("N", "The most rules to write.", min=1)] = None,
     sensitivity: Annotated[
-        float | None, _option("S", "Write the cutoff that finds this share, such as 0.9.")
+        float | None, option("S", "Write the cutoff that finds this share, such as 0.9.")
     ] = None,
     positive: Annotated[
-        str | None, _option("CLASS", "The class to find: by default yes, 1 or the rarest.")
+        str | None, option("CLASS", "The class to find: by default yes, 1 or the rarest.")
     ] = None,
-    drop: Annotated[list[str] | None, _option("COL", "Leave out a column; may repeat.")] = None,
+    drop: Annotated[list[str] | None, option("COL", "Leave out a column; may repeat.")] = None,
     select: Annotated[
-        str | None, _option("M", "First choose features, by a method of `rulesys select`.")
+        str | None, option("M", "First choose features, by a method of `rulesys select`.")
     ] = None,
-    keep: Annotated[int | None, _option("N", "The most features to select.", min=1)] = None,
+    keep: Annotated[int | None, option("N", "The most features to select.", min=1)] = None,
     settings: Annotated[
-        list[str] | None, _option("NAME=VALUE", "A learner's own option: max_depth=3.", "--set")
+        list[str] | None, option("NAME=VALUE", "A learner's own option: max_depth=3.", "--set")
     ] = None,
-    folds: Annotated[int, _option("N", "For cross-validation; 0 for none.", min=0, max=100)] = 5,
-    seed: Annotated[int, _option("N", "For the random steps.", min=0, max=2**31 - 1)] = 0,
-    picture: Annotated[Path | None, _option("OUT.png", "iftree: draw the tree here.")] = None,
+    folds: Annotated[int, option("N", "For cross-validation; 0 for none.", min=0, max=100)] = 5,
+    seed: Annotated[int, option("N", "For the random steps.", min=0, max=2**31 - 1)] = 0,
+    picture: Annotated[Path | None, option("OUT.png", "iftree: draw the tree here.")] = None,
     unit: Units = None,
     column: Columns = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace a file that was authored or reviewed.")
-    ] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Learn readable rules from a table, and cross-validate them."""
     from rulesys.analysis.targets import find_column, split_target
-    from rulesys.cli.study_views import aligned_rows
     from rulesys.formats.tables import read_table
     from rulesys.learn.selectors import make_selector
     from rulesys.learn.vocabulary import load_terms
@@ -81,8 +67,12 @@ def learn(
         raise RulesysError("--folds must be 2 or more, or 0 for none without --sensitivity")
     if keep and not select:
         raise RulesysError("--keep goes with --select")
-    _require_writable(out, (".rules",), [data, terms], force)
-    _require_writable(picture, (".png", ".svg", ".pdf"), [data], force=True)
+    if out:
+        require_destination(out, [".rules"], [data, terms])
+        if not force:
+            require_disposable(out)
+    if picture:
+        require_destination(picture, [".png", ".svg", ".pdf"], [data])
     if terms is None and data == "hepatitis" and not Path(data).is_file():
         terms = "hepatitis"
     expert, table = load_terms(terms), read_table(data)
@@ -136,9 +126,9 @@ def _learner(method: str, is_number: bool, given: dict[str, Any], settings: list
 
     from rulesys import learn as learners
 
-    if method not in _METHODS:
-        raise RulesysError(f"there is no method `{method}`; {suggestion(method, _METHODS)}")
-    name, fixed = _METHODS[method]
+    if method not in METHODS:
+        raise RulesysError(f"there is no method `{method}`; {suggestion(method, METHODS)}")
+    name, fixed = METHODS[method]
     learner = getattr(learners, "AnfisRegressor" if is_number else name)(**fixed)
     known = [key for key in learner.get_params() if key not in _OWN_OPTIONS]
     options = {key: value for key, value in given.items() if value is not None}
@@ -175,34 +165,6 @@ def _bound(
     for name, (position, stated) in sources.items():
         headers[position] = f"{name} ({stated.name})" if stated else name
     return table.set_axis(headers, axis=1)
-
-
-def _require_writable(
-    path: Path | None, endings: tuple[str, ...], inputs: list[str | None], force: bool
-) -> None:
-    """Asked before the fit, which may be long."""
-    from rulesys.learn.provenance import origin_of
-
-    if path is None:
-        return
-    if path.exists() and any(p and Path(p).is_file() and path.samefile(p) for p in inputs):
-        raise RulesysError(f"{path}: this is an input; write to another file")
-    if path.suffix.lower() not in endings:
-        raise RulesysError(f"{path}: the name must end in {' or '.join(endings)}")
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise RulesysError(f"{path}: cannot write it: it needs to be a file in a writable folder")
-    if force or not path.is_file() or not path.stat().st_size:
-        return
-    try:
-        old = load(path).model
-        disposable = origin_of(old) and not (old.examples or any(r.reviews for r in old.rules))
-    except RulesysError:
-        disposable = False
-    if not disposable:
-        raise RulesysError(
-            f"{path}: it holds rules, tests or reviews that someone wrote; "
-            "write to another file, or replace it with --force"
-        )
 
 
 @contextmanager

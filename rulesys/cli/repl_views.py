@@ -6,12 +6,12 @@ from rich.text import Text
 
 from rulesys.analysis.wording import degree_text, outcome_text, reading_text, span_text, value_text
 from rulesys.api import Result, System
-from rulesys.cli.common import counted, harmless
+from rulesys.cli.common import harmless
 from rulesys.engine import State
 from rulesys.language import format_declaration
 from rulesys.language.phrases import conclusion_text, condition_text
 from rulesys.model import Always, Otherwise, Rule, RulesysError, Variable
-from rulesys.model.names import name_key, suggestion
+from rulesys.model.names import counted, name_key, suggestion
 
 Lines = list[tuple[str, str]]
 """Text and its style. A tab marks where wrapped text should hang."""

@@ -8,7 +8,8 @@ import typer
 from rulesys.api import load
 from rulesys.cli import review_options as options
 from rulesys.cli.common import Rules, note
-from rulesys.cli.table_options import Columns, Units
+from rulesys.cli.destinations import require_destination
+from rulesys.cli.table_options import Columns, Partial, Units
 from rulesys.language.files import write_text
 from rulesys.model import RulesysError
 
@@ -24,7 +25,7 @@ def report(
     output: options.Output = None,
     positive: options.Positive = None,
     id_column: options.Identifier = None,
-    partial: options.Partial = False,
+    partial: Partial = False,
     units: Units = None,
     columns: Columns = None,
     folds: options.Folds = None,
@@ -35,10 +36,7 @@ def report(
     from rulesys.review.recurrence import Refits
     from rulesys.review.report import report_html
 
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise RulesysError(f"{out}: a report's name must end in .html")
-    if out.exists() and any(Path(p).exists() and out.samefile(p) for p in (rules, data) if p):
-        raise RulesysError(f"{out}: this is an input; write the report to another file")
+    require_destination(out, [".html", ".htm"], [rules, data])
     system = load(rules)
     question = options.question_of(
         data, target, output, positive, partial, units, columns, id_column

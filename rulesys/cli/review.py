@@ -11,7 +11,7 @@ import typer
 from rulesys.api import System, load
 from rulesys.cli import review_options as options
 from rulesys.cli.common import Rules, note, say
-from rulesys.cli.table_options import Columns, Units
+from rulesys.cli.table_options import Columns, Partial, Units
 from rulesys.engine import runner
 from rulesys.model import RulesysError
 
@@ -29,7 +29,7 @@ def review(
     output: options.Output = None,
     positive: options.Positive = None,
     id_column: options.Identifier = None,
-    partial: options.Partial = False,
+    partial: Partial = False,
     units: Units = None,
     columns: Columns = None,
     folds: options.Folds = None,

@@ -1,4 +1,4 @@
-"""The options that `review` and `report` share."""
+"""The options of the commands that set a rulebase beside patients whose outcome is known."""
 
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
@@ -26,7 +26,6 @@ Positive = Annotated[
     str | None,
     typer.Option("--positive", metavar="CLASS", help="The class that sensitivity is about."),
 ]
-Partial = Annotated[bool, typer.Option("--partial", help="Take inputs with no column as unknown.")]
 Identifier = Annotated[
     str | None, typer.Option("--id", metavar="COL", help="Name patients by this column.")
 ]
@@ -52,9 +51,6 @@ def question_of(
     columns: list[str] | None,
     id_column: str | None,
 ) -> "Question | None":
-    from rulesys.analysis.cohort import Question
-    from rulesys.formats.tables import read_table
-
     if target is None and (output or positive):
         raise RulesysError(f"{'--output' if output else '--positive'} needs --target")
     if data is None:
@@ -62,6 +58,9 @@ def question_of(
         for option in filter(given.get, given):
             raise RulesysError(f"{option} needs --data")
         return None
+    from rulesys.analysis.cohort import Question
+    from rulesys.formats.tables import read_table
+
     return Question(
         read_table(data),
         PurePath(data).name,

@@ -15,19 +15,15 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import typer
 
 from rulesys.api import System, load
-from rulesys.cli.common import FINDINGS, Data, Rules, counted, harmless, note, say_json
-from rulesys.cli.table_options import Columns, Scheduler, Units, pairs
+from rulesys.cli.common import FINDINGS, Data, Rules, harmless, note, option, say_json
+from rulesys.cli.table_options import Columns, Partial, Scheduler, Units, pairs
 from rulesys.language.files import replacing
 from rulesys.model import RulesysError
-from rulesys.model.names import STATUSES
+from rulesys.model.names import STATUSES, counted
 
 if TYPE_CHECKING:
     from rulesys.formats.streaming import Plan, Summary
     from rulesys.formats.tables import Table
-
-
-def _option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help)
 
 
 def score(
@@ -42,17 +38,15 @@ def score(
             help="Write .csv, .tsv, .csv.gz, .parquet, .xlsx or .json.",
         ),
     ] = None,
-    partial: Annotated[
-        bool, typer.Option("--partial", help="Take inputs with no column as unknown.")
-    ] = False,
+    partial: Partial = False,
     unit: Units = None,
     column: Columns = None,
-    sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None,
+    sheet: Annotated[str | None, option("NAME", "A workbook's sheet.", "--sheet")] = None,
     decimal: Annotated[
-        str | None, _option("--decimal", "SIGN", "`.` or `,`, where the table leaves it open.")
+        str | None, option("SIGN", "`.` or `,`, where the table leaves it open.", "--decimal")
     ] = None,
     encoding: Annotated[
-        str | None, _option("--encoding", "NAME", "For text that is not UTF-8, UTF-16 or cp1252.")
+        str | None, option("NAME", "For text that is not UTF-8, UTF-16 or cp1252.", "--encoding")
     ] = None,
     scheduler: Scheduler = None,
     as_json: Annotated[

@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from rulesys.cli.common import AsJson, Data, counted, note, say, say_json
+from rulesys.cli.common import AsJson, Data, aligned_rows, note, option, say, say_json
 from rulesys.model import RulesysError
+from rulesys.model.names import counted
 
 _METHODS = (
     "infogain, correlation, or a search: ib2oa, boa, pso, gwo, ga, woa, salp, sca, bat, aco, "
@@ -14,30 +15,26 @@ _METHODS = (
 _SCORES = {"infogain": "gain (bits)", "correlation": "|r| with the class"}
 
 
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
-
 def select(
     data: Data,
-    target: Annotated[str, _option("COL", "A column, or a condition such as 'drinks > 5'.")],
-    method: Annotated[str, _option("M", _METHODS)] = "infogain",
-    keep: Annotated[str | None, _option("N", "The most features to keep: 8 or 80%.")] = None,
-    drop: Annotated[list[str] | None, _option("COL", "Leave out a column; may repeat.")] = None,
+    target: Annotated[str, option("COL", "A column, or a condition such as 'drinks > 5'.")],
+    method: Annotated[str, option("M", _METHODS)] = "infogain",
+    keep: Annotated[str | None, option("N", "The most features to keep: 8 or 80%.")] = None,
+    drop: Annotated[list[str] | None, option("COL", "Leave out a column; may repeat.")] = None,
     outliers: Annotated[
-        str | None, _option("SHARE", "First drop the least typical rows: 10%.")
+        str | None, option("SHARE", "First drop the least typical rows: 10%.")
     ] = None,
     threshold: Annotated[
-        str | None, _option("R", "correlation: the largest |r| between kept features (0.7).")
+        str | None, option("R", "correlation: the largest |r| between kept features (0.7).")
     ] = None,
     fitness: Annotated[
-        str | None, _option("F", "Searches: accuracy (the default), balanced_accuracy or auc.")
+        str | None, option("F", "Searches: accuracy (the default), balanced_accuracy or auc.")
     ] = None,
-    population: Annotated[str | None, _option("N", "Searches: members (20).")] = None,
-    iterations: Annotated[str | None, _option("N", "Searches: iterations (50).")] = None,
-    folds: Annotated[str | None, _option("N", "Searches: inner folds (5).")] = None,
+    population: Annotated[str | None, option("N", "Searches: members (20).")] = None,
+    iterations: Annotated[str | None, option("N", "Searches: iterations (50).")] = None,
+    folds: Annotated[str | None, option("N", "Searches: inner folds (5).")] = None,
     preselect: Annotated[
-        str | None, _option("N", "Searches: narrow by information gain first (ib2oa: 80%).")
+        str | None, option("N", "Searches: narrow by information gain first (ib2oa: 80%).")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For the random steps.")] = 0,
     as_json: AsJson = False,
@@ -45,7 +42,6 @@ def select(
     """Rank a table's features and choose some."""
     from rulesys.analysis.metrics import majority_share
     from rulesys.analysis.targets import split_target
-    from rulesys.cli.study_views import aligned_rows
     from rulesys.formats.tables import read_table
     from rulesys.learn.features import inliers
     from rulesys.learn.selectors import SwarmSelector, make_selector

@@ -1,7 +1,6 @@
 """`rulesys study`."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rulesys.cli.common import AsJson, note, say, screen_width
+from rulesys.cli.destinations import require_destination
 from rulesys.cli.table_options import Columns, Scheduler, Units, pairs
 from rulesys.language.files import write_text
 from rulesys.model import RulesysError
@@ -64,7 +64,7 @@ def study(
     units, columns = pairs("--unit", unit), pairs("--column", column)
     plan = replace(plan, units=plan.units | units, columns=plan.columns | columns)
     for path in out or []:
-        _require_writable(path, [recipe, Path(plan.beside(plan.data)), Path(data or recipe)])
+        require_destination(path, _ENDINGS, [recipe, plan.beside(plan.data), data])
     with _progress() as progress:
         found = run_study(plan, data, jobs=jobs, scheduler=scheduler, progress=progress)
     if as_json or as_csv:
@@ -76,18 +76,6 @@ def study(
     for path in out or []:
         write_text(path, _as_text(found, path.suffix.lower()))
         note(f"wrote {path}")
-
-
-def _require_writable(path: Path, inputs: list[Path]) -> None:
-    """Found out now, and not after the study has run."""
-    if path.exists() and any(
-        p.expanduser().is_file() and path.samefile(p.expanduser()) for p in inputs
-    ):
-        raise RulesysError(f"{path}: this is an input; write the results to another file")
-    if path.suffix.lower() not in _ENDINGS:
-        raise RulesysError(f"{path}: the name must end in .html, .csv or .json")
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise RulesysError(f"{path}: cannot write it: it needs to be a file in a writable folder")
 
 
 def _as_text(found: "Study", ending: str) -> str:

@@ -1,17 +1,13 @@
 """A study as text for the terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from rulesys.cli.common import aligned_rows
 from rulesys.studies import wording
 from rulesys.studies.results import ModelResult, Study, VariantResult
 
 _MOST_NAMED = 10
-
-
-def aligned_rows(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def study_lines(study: Study, width: int, full: bool) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""`--unit` and `--column`, for every command that reads a table for a rulebase."""
+"""The options of every command that reads a table for a rulebase."""
 
 from typing import Annotated
 
@@ -14,6 +14,7 @@ Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="INPUT=HEADER", help="An input's column: alt=GPT."),
 ]
+Partial = Annotated[bool, typer.Option("--partial", help="Take inputs with no column as unknown.")]
 Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),

@@ -6,8 +6,9 @@ from typing import Any
 from rulesys.analysis.examples import ExampleRun, run_examples
 from rulesys.analysis.narration import wrapped
 from rulesys.api import System, load
-from rulesys.cli.common import AsJson, ManyRules, counted, say, say_json, screen_width
+from rulesys.cli.common import AsJson, ManyRules, say, say_json, screen_width
 from rulesys.cli.each_file import for_each
+from rulesys.model.names import counted
 
 
 def test(rules: ManyRules, as_json: AsJson = False) -> None:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rulesys.api import load
-from rulesys.cli.common import FINDINGS, AsJson, Data, Rules, counted, note, say, say_json
-from rulesys.cli.table_options import Columns, Units, pairs
-from rulesys.model import RulesysError
+from rulesys.cli.common import FINDINGS, AsJson, Data, Rules, note, say, say_json
+from rulesys.cli.destinations import Force, require_destination, require_disposable
+from rulesys.cli.table_options import Columns, Partial, Units, pairs
+from rulesys.model.names import counted
 
 if TYPE_CHECKING:
     from rulesys.learn.tuning import Tuning
@@ -37,11 +38,10 @@ def tune(
     keep_worse: Annotated[
         bool, typer.Option("--keep-worse", help="Write tuned numbers even if they score worse.")
     ] = False,
-    partial: Annotated[
-        bool, typer.Option("--partial", help="Take inputs with no column as unknown.")
-    ] = False,
+    partial: Partial = False,
     unit: Units = None,
     column: Columns = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Fit a rulebase's numbers to data, and score it on held-out rows before and after."""
@@ -51,10 +51,9 @@ def tune(
     from rulesys.learn import tuning
 
     system, table = load(rules), read_table(data)
-    if out.exists() and any(Path(p).is_file() and out.samefile(p) for p in (rules, data)):
-        raise RulesysError(f"{out}: this is an input; write the tuned rules to another file")
-    if out.suffix.lower() != ".rules" or not out.parent.is_dir():
-        raise RulesysError(f"{out}: name a file that ends in `.rules`, in a folder that exists")
+    require_destination(out, [".rules"], [rules, data])
+    if not force:
+        require_disposable(out, system.model)
     with Console(stderr=True).status("tuning") as status:
         result = tuning.tune(
             system,

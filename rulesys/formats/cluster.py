@@ -31,7 +31,7 @@ def connected(address: str) -> Iterator[Any]:
         from distributed.client import ClosedClientError
         from distributed.comm import CommClosedError
     except ImportError:
-        raise RulesysError("a cluster needs Dask: pip install 'rulesys[dask]'") from None
+        raise RulesysError("a cluster needs Dask: pip install 'dask[complete]'") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -54,12 +54,6 @@ def score_cells(
     return _result_frame(engine.rulebase, scores, index), scores.invalid
 
 
-def predict_frame(engine: Engine, frame: pd.DataFrame) -> dict[str, batches.OutputScores]:
-    """Each output as an estimator needs it: typical values stand in for all that is not known."""
-    read = patient_reader(engine, frame, engine.binder.columns(frame.columns, partial=True))
-    return batches.score(engine.programs, len(frame), read, forced=True).outputs
-
-
 def patient_reader(
     engine: Engine, frame: pd.DataFrame, positions: dict[str, int]
 ) -> Callable[[slice], Patients]:

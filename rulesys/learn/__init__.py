@@ -23,6 +23,14 @@ _HOMES = {
 
 __all__ = list(_HOMES)
 
+METHODS: dict[str, tuple[str, dict[str, str]]] = {
+    "scorecard": ("ScorecardClassifier", {}),
+    "iftree": ("IFTreeClassifier", {}),
+    "anfis": ("AnfisClassifier", {}),
+    "anfis-pso": ("AnfisClassifier", {"optimizer": "pso"}),
+}
+"""As commands and recipes name them, each with its classifier and the settings that it implies."""
+
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:

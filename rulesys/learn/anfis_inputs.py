@@ -6,7 +6,7 @@ import numpy as np
 
 from rulesys.learn.anfis_network import NEVER, Rows
 from rulesys.learn.anfis_starts import extent
-from rulesys.learn.training import Training
+from rulesys.learn.training import Training, leaves_no_gap
 from rulesys.model import Is, Variable
 
 Choice = tuple[int, int | None]
@@ -73,10 +73,7 @@ def encoded_target(training: Training) -> tuple[np.ndarray, list[int], float, fl
 def _expert_side(variable: Variable, x: np.ndarray, target: np.ndarray) -> dict[Is, np.ndarray]:
     """All of an expert's terms if they leave no gap; else the most telling one and its opposite."""
     strengths = {t.name: (t.membership(x) + 1 - t.non_membership(x)) / 2 for t in variable.terms}
-    low, high = np.clip(variable.domain, -1e30, 1e30)
-    probes = np.concatenate([[low, high], *(term.shape.samples(2) for term in variable.terms)])
-    covered = sum(term.membership(np.clip(probes, low, high)) for term in variable.terms)
-    if len(strengths) > 1 and np.all(covered > 0):
+    if leaves_no_gap(variable):
         return {Is(variable.name, (name,)): strength for name, strength in strengths.items()}
 
     def telling(name: str) -> float:

@@ -14,8 +14,8 @@ from rulesys.learn.anfis_inputs import Layout
 from rulesys.learn.anfis_network import EXACT, HALF_HEIGHT, Network, Premises
 from rulesys.learn.naming import LEVELS, Namer, level_names, readable
 from rulesys.learn.training import Learned, evidence
-from rulesys.learn.tuning_numbers import signed
 from rulesys.model import Conclusion, Expression, Is, Rule, Shape, Term, Variable
+from rulesys.model.expressions import signed
 from rulesys.model.names import number_text
 
 _ROUNDING_LOSS = 0.002

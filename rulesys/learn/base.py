@@ -39,6 +39,7 @@ from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
+from rulesys.analysis.origins import Origin, origin_line
 from rulesys.analysis.targets import MOST_CLASSES, positive_class
 from rulesys.api import System
 from rulesys.formats.frames import aligned
@@ -46,9 +47,9 @@ from rulesys.learn.columns import cell_text, class_values
 from rulesys.learn.fitted import assemble, expert_output
 from rulesys.learn.folds import make_folds
 from rulesys.learn.naming import Namer
-from rulesys.learn.provenance import Origin, origin_line, settings_line
+from rulesys.learn.provenance import settings_line
 from rulesys.learn.tables import as_table, has_names, without_repeats
-from rulesys.learn.training import Learned, Progress, Training, giveaways
+from rulesys.learn.training import Learned, Progress, Training, giveaway_notes
 from rulesys.learn.validation import Validation, cutoff_for, plain_models
 from rulesys.learn.vocabulary import Vocabulary, describe, load_terms
 from rulesys.model import Rulebase, RulesysError, Variable
@@ -168,13 +169,8 @@ class RuleLearner(BaseEstimator):
         tell("learning from all rows")
         vocabulary, training = self._prepare(table, given, task)
         learned, told = self._finished(self._learn(training), training)
-        self.notes_ = [*notes, *vocabulary.notes]
-        for at in giveaways(training):
-            name = training.variables[at].name
-            self.notes_.append(
-                f"`{vocabulary.headers.get(name, name)}` alone nearly gives away `{title}`. "
-                "Drop it unless it is known before the target is."
-            )
+        warned = giveaway_notes(training, vocabulary.headers, title)
+        self.notes_ = [*notes, *vocabulary.notes, *warned]
         about = [
             origin_line(Origin(len(table), source, task.seed), learned.description),
             _census(training),

@@ -1,41 +1,20 @@
-"""The header lines that say what made a learned file, written and read back."""
+"""The header line that says which learner made a file, written and read back."""
 
 import ast
 import os
-import re
 from inspect import signature
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from rulesys import learn
+from rulesys.analysis.origins import origin_of
 from rulesys.api import System
 from rulesys.model import Rulebase
 
-_ORIGIN = re.compile(r"Learned from ([\d,]+) rows(?: of (.+))? as .+, with seed (\d+)\.")
 _SETTINGS = "Learner: "
-
-
-class Origin(NamedTuple):
-    rows: int
-    source: str
-    """The data's name, if `fit` was told it."""
-    seed: int
-
-
-def origin_line(origin: Origin, description: str) -> str:
-    source = f" of {origin.source}" if origin.source else ""
-    return f"Learned from {origin.rows:,} rows{source} as {description}, with seed {origin.seed}."
-
-
-def origin_of(rulebase: Rulebase) -> Origin | None:
-    """None for a rulebase that was not learned."""
-    for line in rulebase.header.about:
-        if found := _ORIGIN.fullmatch(line):
-            return Origin(int(found[1].replace(",", "")), found[2] or "", int(found[3]))
-    return None
 
 
 def settings_line(learner: BaseEstimator) -> str:

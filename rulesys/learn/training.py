@@ -1,6 +1,6 @@
 """What a learner is given, and what it hands back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -64,7 +64,23 @@ def evidence(strengths: np.ndarray, correct: np.ndarray) -> Evidence:
     return Evidence(round(float(strengths.sum())), round(float(strengths @ correct)))
 
 
-def giveaways(training: Training) -> list[int]:
+def leaves_no_gap(variable: Variable, least: float = 0.0) -> bool:
+    """Whether it has several terms, and their degrees add up to more than `least` everywhere."""
+    marks = np.concatenate([[-1e50, 1e50], *(term.shape.samples(4) for term in variable.terms)])
+    covered = sum(term.membership(np.clip(marks, *variable.domain)) for term in variable.terms)
+    return len(variable.terms) > 1 and bool(np.min(covered) > least)
+
+
+def giveaway_notes(training: Training, headers: Mapping[str, str], target: str) -> list[str]:
+    names = (training.variables[at].name for at in _giveaways(training))
+    return [
+        f"`{headers.get(name, name)}` alone nearly gives away `{target}`. "
+        "Drop it unless it is known before the target is."
+        for name in names
+    ]
+
+
+def _giveaways(training: Training) -> list[int]:
     """The variables that alone predict the target almost without error."""
     target, rows = training.target, len(training.target)
     if rows < 20:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulesys.learn.findings import Ends, InTerm, OneOf, Unmeasured
-from rulesys.learn.training import Training
+from rulesys.learn.training import Training, leaves_no_gap
 from rulesys.learn.tree_measures import entropy, gain, mass_entropy, vagueness
 from rulesys.model import Variable
 
@@ -221,13 +221,7 @@ def _worth(node: Node, split: _Split) -> float:
 def _ways(at: int, variable: Variable) -> Iterator[list[Branch]]:
     """A branch for each term, if every value has one. An expert's `raised` and `jaundiced` leave
     the normal patient out, so each of those is set against its own negation."""
-    if not variable.terms:
-        return
-    marks = np.concatenate([term.shape.samples(4) for term in variable.terms])
-    reach = variable.domain if variable.range else (marks.min() - 1e50, marks.max() + 1e50)
-    probes = np.clip(np.append(marks, reach), *variable.domain)
-    covered = sum(term.membership(probes) for term in variable.terms)
-    if len(variable.terms) > 1 and np.min(covered) > 0.1:
+    if leaves_no_gap(variable, 0.1):
         yield [InTerm(at, False, term) for term in variable.terms]
     else:
         for term in variable.terms:

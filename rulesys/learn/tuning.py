@@ -11,8 +11,8 @@ import pandas as pd
 
 from rulesys.analysis.cohort import Cohort, Question
 from rulesys.analysis.examples import run_examples
+from rulesys.analysis.origins import Origin, origin_of, tuning_line
 from rulesys.api import System, load
-from rulesys.learn.provenance import origin_of
 from rulesys.learn.training import Progress
 from rulesys.learn.tuning_changes import Change, changes, other_outputs, recounted
 from rulesys.learn.tuning_numbers import PARTS, Numbers
@@ -132,10 +132,10 @@ def tune(
     slipped = "" if worse else _slipped(before, after)
     result, broken = system, {}
     if applied := bool(changed) and (keep_worse or not worse):
+        origin = Origin(len(training), source, seed)
         line = (
-            f"`{name}` was tuned by {METHOD_NAMES[optimizer]} to predict `{target}` in "
-            f"{len(training):,} rows{source and f' of {source}'}, with seed {seed}. On "
-            f"{len(testing):,} held-out rows: {_compared(before, after)}."
+            tuning_line(origin, name, METHOD_NAMES[optimizer], target)
+            + f" On {len(testing):,} held-out rows: {_compared(before, after)}."
             + f" It does WORSE there than the original: {worse}." * bool(worse)
             + f" It is WORSE there in {slipped}." * bool(slipped)
             + " What is said above is of the earlier numbers." * bool(original.header.about)
@@ -173,22 +173,22 @@ def _check_options(
     iterations: int,
     seed: int,
 ) -> None:
-    demands = {
-        f"the table must be a DataFrame, not a {type(table).__name__}": isinstance(
-            table, pd.DataFrame
+    if not isinstance(table, pd.DataFrame):
+        raise RulesysError(f"the table must be a DataFrame, not a {type(table).__name__}")
+    for met, demand, given in (
+        (optimizer in OPTIMIZERS, f"the optimizer is one of {', '.join(OPTIMIZERS)}", optimizer),
+        (
+            parts and set(parts) <= set(PARTS),
+            f"the parts to tune are {', '.join(PARTS)}",
+            ", ".join(parts),
         ),
-        f"the optimizer is one of {', '.join(OPTIMIZERS)}, not `{optimizer}`": optimizer
-        in OPTIMIZERS,
-        f"the parts to tune are {', '.join(PARTS)}, not `{', '.join(parts)}`": parts
-        and set(parts) <= set(PARTS),
-        f"the held-out share must be from 0.05 to 0.9, not {held_out}": 0.05 <= held_out <= 0.9,
-        f"a swarm has 2 to 10,000 particles, not {particles}": 2 <= particles <= 10_000,
-        f"there must be at least 1 iteration, not {iterations}": iterations >= 1,
-        f"the seed must be 0 or more, not {seed}": seed >= 0,
-    }
-    for message, met in demands.items():
+        (0.05 <= held_out <= 0.9, "the held-out share must be from 0.05 to 0.9", held_out),
+        (2 <= particles <= 10_000, "a swarm has 2 to 10,000 particles", particles),
+        (iterations >= 1, "there must be at least 1 iteration", iterations),
+        (seed >= 0, "the seed must be 0 or more", seed),
+    ):
         if not met:
-            raise RulesysError(message)
+            raise RulesysError(f"{demand}, not `{given}`")
 
 
 def _chosen(optimizer: str, method: str, numbers: Numbers) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rulesys import model
 from rulesys.model import Condition, Expression, Rule, Rulebase, Shape, Term, Variable
 from rulesys.model.conditions import clauses, parts
+from rulesys.model.expressions import signed
 from rulesys.model.shapes import KINDS
 
 PARTS = ("terms", "thresholds", "conclusions", "weights")
@@ -92,17 +93,6 @@ def _linear(expression: Expression, where: tuple, pick: Callable[[tuple, float],
         case model.Chain(_, (*others, ("*", model.Number(value)))):
             return replace(expression, steps=(*others, ("*", model.Number(pick(where, value)))))
     return expression
-
-
-def signed(sign: str, term: Expression) -> tuple[str, Expression]:
-    """A step of a sum, with `+ -2 * x` written as `- 2 * x`."""
-    other = "-" if sign == "+" else "+"
-    match term:
-        case model.Number(value) if value < 0:
-            return other, model.Number(-value)
-        case model.Chain(model.Number(value), steps) if value < 0 and steps[0][0] in "*/":
-            return other, model.Chain(model.Number(-value), steps)
-    return sign, term
 
 
 def _conclusion(conclusion: Any, where: tuple, rulebase: Rulebase, pick: Pick) -> model.Conclusion:

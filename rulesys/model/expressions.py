@@ -75,3 +75,14 @@ def expression_reads(expression: Expression) -> Iterator[str]:
         yield expression.variable
     for operand in operands(expression):
         yield from expression_reads(operand)
+
+
+def signed(sign: str, term: Expression) -> tuple[str, Expression]:
+    """A step of a sum, with `+ -2 * x` written as `- 2 * x`."""
+    other = "-" if sign == "+" else "+"
+    match term:
+        case Number(value) if value < 0:
+            return other, Number(-value)
+        case Chain(Number(value), steps) if value < 0 and steps[0][0] in "*/":
+            return other, Chain(Number(-value), steps)
+    return sign, term

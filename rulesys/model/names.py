@@ -52,3 +52,7 @@ def short_number(number: float, digits: int = 4) -> str:
     if 10**digits <= abs(number) < 1e15:
         return f"{number:.0f}"
     return number_text(float(f"{number:.{digits}g}"))
+
+
+def counted(count: int, noun: str = "") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}" if noun else f"{count:,}"

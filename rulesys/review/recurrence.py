@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulesys.analysis.cohort import Cohort, Question, Scored
+from rulesys.analysis.origins import origin_of
 from rulesys.analysis.rule_statistics import RuleStatistics, Workings
 from rulesys.analysis.targets import find_column
 from rulesys.api import System
@@ -73,9 +74,9 @@ class Refits:
         system: System, cohort: Cohort | None, count: int | None, dropped: Sequence[str] = ()
     ) -> "Refits | None":
         """None unless the rulebase says how it was learned, and there is a target to learn."""
-        if not (cohort and cohort.target and count != 0 and system.model.header.about):
+        if not (cohort and cohort.target and count != 0 and origin_of(system.model)):
             return None
-        from rulesys.learn.provenance import learner_of
+        from rulesys.learn.provenance import learner_of  # scikit-learn takes a second to load
 
         if (learner := learner_of(system.model)) is None:
             return None

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rulesys.analysis.wording import degree_text, outcome_text
 from rulesys.language.phrases import shape_text
-from rulesys.model.names import number_text, short_number
+from rulesys.model.names import counted, number_text, short_number
 from rulesys.review import changes, charts, patients, sentences, variable_plots
 
 _MEASURES = {"auc": "AUC", "rmse": "RMSE"}
@@ -46,10 +46,6 @@ def shift(before: float, after: float, measure: str) -> tuple[str, str]:
     if math.isnan(change) or float(size) < 1e-12:
         return "", ""
     return ("+" if after > before else "−") + size, "better" if change > 0 else "worse"
-
-
-def counted(count: int, noun: str = "") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}" if noun else f"{count:,}"
 
 
 @cache

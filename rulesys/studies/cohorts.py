@@ -10,7 +10,7 @@ from rulesys.formats.tables import typed_table
 from rulesys.learn.columns import class_values
 from rulesys.learn.features import Features
 from rulesys.learn.tables import without_repeats
-from rulesys.learn.training import Training, giveaways
+from rulesys.learn.training import Training, giveaway_notes
 from rulesys.learn.vocabulary import describe
 from rulesys.model import RulesysError, Variable
 
@@ -47,11 +47,7 @@ def cohort_of(target: Target) -> Cohort:
     variables = tuple(vocabulary.rulebase.variables[name] for name in vocabulary.usable)
     output = Variable("output", "target", values=class_values(target.classes))
     training = Training(variables, values, unknown, output, target.codes, 0, 0, lambda words: None)
-    notes += [
-        f"`{vocabulary.headers[variables[at].name]}` alone nearly gives away `{target.name}`. "
-        "Drop it unless it is known before the target is."
-        for at in giveaways(training)
-    ]
+    notes += giveaway_notes(training, vocabulary.headers, target.name)
     typed = typed_table(table[kept])
     # Declared, so that a fold whose stages are all `1` and `2` does not take them for numbers.
     typed = typed.astype({h: "category" for h, kind in typed.dtypes.items() if kind.kind != "f"})

@@ -22,13 +22,6 @@ from rulesys.studies.scoring import BASELINE, Scored, score
 from rulesys.studies.splits import derived_seed
 from rulesys.studies.trials import Trial
 
-_LEARNERS = {
-    "scorecard": ("ScorecardClassifier", {}),
-    "iftree": ("IFTreeClassifier", {}),
-    "anfis": ("AnfisClassifier", {}),
-    "anfis-pso": ("AnfisClassifier", {"optimizer": "pso"}),
-}
-
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -164,7 +157,7 @@ def _predict(
 def _learned(
     trial: Trial, model: Model, parameters: dict[str, Any], prepared: Prepared, test: np.ndarray
 ) -> Prediction:
-    cohort, (name, fixed) = trial.cohort, _LEARNERS[model.kind]
+    cohort, (name, fixed) = trial.cohort, learn.METHODS[model.kind]
     table, truth = cohort.typed, cohort.codes[prepared.rows]
     if model.name in trial.terms:
         parameters["terms"], table = trial.terms[model.name]
