@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from systems_fuzz import ENDINGS, FIXTURES
+from fuzz import ENDINGS, FIXTURES
 
 import rulesys
 from benchmarks import formats

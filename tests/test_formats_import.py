@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from systems_fuzz import ENDINGS, FIXTURES, damaged, seeds, survives
+from fuzz import ENDINGS, FIXTURES, damaged, seeds, survives
 
 import rulesys
 from rulesys.api import System

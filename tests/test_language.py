@@ -1,8 +1,8 @@
 import contextlib
-import re
 from random import Random
 
 import pytest
+from fuzz import damaged, seeds, survives
 from random_rulebases import random_rulebase
 
 import rulesys
@@ -215,43 +215,9 @@ def test_an_oversized_file_is_refused():
     assert faults(" " * 20_000_001)[0].code == "limit"
 
 
-def mutated(text, random):
-    tokens = re.findall(r"\w+|\s+|.", text)
-    strays = [
-        '"',
-        "(",
-        ")",
-        ",",
-        "-",
-        "0",
-        "1e308",
-        "1e-320",
-        "\0",
-        "\n",
-        "#",
-        "“",
-        "²",
-        "unknown",
-        "rule",
-    ]
-    for _ in range(random.randint(1, 3)):
-        tokens = tokens or [""]
-        at = random.randrange(len(tokens))
-        tokens[at : at + random.choice([0, 1, 1, 4])] = random.choices(
-            tokens + strays * 30, k=random.randint(0, 2)
-        )
-    return "".join(tokens)
-
-
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_damaged_rulebase_runs_or_gets_a_located_error(seed):
-    random = Random(seed)
-    text = random.choice([random_rulebase(seed), rulesys.load("symptoms").text])
-    for _ in range(25):
-        try:
-            system = rulesys.parse(mutated(text, random))
-        except rulesys.RulebaseError as error:
-            assert all(fault.line and fault.column and fault.message for fault in error.diagnostics)
-        else:
-            assert parse_rulebase(checked_text(system.model)) == system.model
-            assert system.evaluate({v.name: 1 for v in system.model.inputs[:2]}).explain()
+    random, texts = Random(seed), seeds(".rules")
+    tried = [damaged(*random.choices(texts, k=2), random) for _ in range(40)]
+    loaded = [survives(text, ".rules", thoroughly=True) for text in tried]
+    assert any(loaded) and not all(loaded)

@@ -1,19 +1,28 @@
-"""Damages other tools' files at random. Each must load, or get an error that has a place.
+"""Damages files and REPL lines at random. Each must load, or get an error that has a place.
 
-For a long run:  python tests/systems_fuzz.py .fis 600 [SEED]
+For a long run:  python tests/fuzz.py .rules|.fis|.fcl|.fll|repl SECONDS [SEED]
 """
 
+import contextlib
 import random
 import re
 import sys
+import tempfile
 import time
 import traceback
 from collections import Counter
 from pathlib import Path
 
-from rulesys import RulebaseError
-from rulesys.api import System
+from prompt_toolkit.completion import CompleteEvent
+from prompt_toolkit.document import Document
+from random_rulebases import random_rulebase
+
+from rulesys import RulebaseError, load
+from rulesys.api import System, shipped
+from rulesys.cli.repl_session import Session
+from rulesys.cli.repl_terminal import Completions
 from rulesys.formats.systems import export_system, parse_system
+from rulesys.language import checked_text, parse_rulebase
 
 FIXTURES = Path(__file__).parent / "systems"
 SHARED = Path(__file__).parents[2] / "shared" / "formats"
@@ -22,9 +31,43 @@ ENDINGS = (".fis", ".fcl", ".fll")
 NUMBERS = "0 -0 1 -1 2 0.5 1.3 -1.05 0.99 1e-320 1e-30 1e30 -1e99 1e100 1e308 1e999 nan inf -inf pi"
 WORDS = "not very extremely any if then and or is with rule output input x unknown NC sum é 中 ² ǅ"
 NOISE = [*"()[]',;:=#%|~^\"\\\n\t\0\x85\u2028\ufeff", "(*", "/*", "//", "..", "(" * 300, "-" * 300]
+NOISE += ["“", "\xa0", "[red]"]
+
+VISIT = """\
+age = 58, sex = male
+bilirubin = 85 umol/L
+alt = >1000
+ast = 40..60
+platelets = ?
+sex = female (0.8, 0.1)
+what if alt = 40
+why not reassure
+why concern
+rules jaundice
+keep "a title"
+save p.yaml
+open p.yaml
+row hepatitis 3
+accept jaundice "a reason"
+reject 2
+undo
+reload
+show
+help why
+ask
+3.1
+"""
 
 
 def seeds(ending, public=False):
+    if ending == "repl":
+        return [VISIT]
+    if ending == ".rules":
+        frozen = sorted(FIXTURES.parent.glob("frozen/*.rules"))
+        return [
+            *(load(name).text for name in [*shipped(), *frozen]),
+            *map(random_rulebase, range(9)),
+        ]
     texts = [path.read_text(encoding="utf-8") for path in sorted(FIXTURES.glob(f"*{ending}"))]
     for name in ("dose.fis", "clearance.fis"):
         model = parse_system((FIXTURES / name).read_text(encoding="utf-8"), ".fis").model
@@ -54,13 +97,16 @@ def damaged(text, other, rng):
 
 def survives(text, ending, thoroughly):
     """Whether it loaded. What loads must also run, and be exported or refused."""
+    if ending == "repl":
+        return _is_answered(text)
     try:
-        model = parse_system(text, ending).model
+        model = parse_rulebase(text) if ending == ".rules" else parse_system(text, ending).model
     except RulebaseError as error:
         assert all(fault.line > 0 for fault in error.diagnostics[:200]), error
         assert str(error)
         return False
     system = System.of_model(model)
+    assert ending != ".rules" or parse_rulebase(checked_text(model)) == model
     if thoroughly:
         system.evaluate({variable.name: 0.7 for variable in model.inputs}).explain()
         for target in ENDINGS:
@@ -72,11 +118,23 @@ def survives(text, ending, thoroughly):
     return True
 
 
+def _is_answered(lines):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        load("liver").save("liver.rules")
+        session = Session("liver.rules")
+        for line in lines.split("\n"):
+            session.step(line)
+            list(Completions(session).get_completions(Document(line), CompleteEvent()))
+        return bool(load("liver.rules"))
+
+
 def main(ending, seconds, seed=0):
     rng, texts, counts = random.Random(int(seed)), seeds(ending, SHARED.is_dir()), Counter()
     deadline, slowest, faults = time.monotonic() + float(seconds), 0.0, set()
     while time.monotonic() < deadline:
-        text, started = damaged(rng.choice(texts), rng.choice(texts), rng), time.process_time()
+        text, started = rng.choice(texts), time.process_time()
+        for _ in range(12 if ending == "repl" else 1):
+            text = damaged(text, rng.choice(texts), rng)
         try:
             counts["loaded" if survives(text, ending, rng.random() < 0.2) else "refused"] += 1
         except Exception as error:
