@@ -1,5 +1,6 @@
 """How long the review page takes to show an edit's effect, on IST's 19,409 rows."""
 
+import gc
 import shutil
 import statistics
 import tempfile
@@ -42,6 +43,7 @@ def timed(desk: Desk) -> dict[str, list[tuple[float, float]]]:
     """Wall and CPU seconds of whole requests: parsing, scoring, tests, saving and the HTML."""
     client, first = application(desk).test_client(), desk.first
     client.get("/")
+    gc.freeze()  # as `rulesys review` does
     times: dict[str, list[tuple[float, float]]] = {}
     for repeat in range(REPEATS):
         for name, route, asked in edits(first.rulebase, repeat):

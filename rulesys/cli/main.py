@@ -1,5 +1,6 @@
 """The `rulesys` command. Each command imports its heavy libraries only when it runs."""
 
+import gc
 import io
 import sys
 import warnings
@@ -75,6 +76,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # By default Python looks for garbage every 700 objects, which costs a large rulebase a third.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

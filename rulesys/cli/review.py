@@ -1,5 +1,6 @@
 """`rulesys review`."""
 
+import gc
 import sys
 import threading
 from contextlib import suppress
@@ -60,6 +61,7 @@ def review(
             system.save(system.file)
         if question:
             runner.warm_up()  # now, and not in the middle of an edit
+        gc.freeze()  # or a search of the libraries for garbage would stall an edit
         say(address)
         sys.stdout.flush()
         note(f"decisions are saved in {system.file} as you make them; press Ctrl-C to stop")

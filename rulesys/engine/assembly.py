@@ -66,7 +66,7 @@ class _Assembler:
                     queue += filter(self._frees_a_register, self._emit(next_value))
 
     def _frees_a_register(self, value: Value) -> bool:
-        return not self._awaited[value] and any(self._unread[v] == 1 for v in self._reads[value])
+        return not self._awaited[value] and 1 in map(self._unread.__getitem__, self._reads[value])
 
     def _emit(self, value: Value) -> list[Value]:
         """Writes one instruction, and returns those that it may have made worth running next."""

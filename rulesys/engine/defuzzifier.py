@@ -5,7 +5,7 @@ clip height. Between two knots the set is sampled at the two Gauss-Legendre poin
 where the set is a line there, as it is for straight sides under `min` and `max`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -28,7 +28,7 @@ class Defuzzifier:
         self._imply, self._aggregate = AND[using.implication], AGGREGATION[using.aggregation]
         self._implication, self._by_max = using.implication, using.aggregation == "max"
         self._profiles = list(dict.fromkeys(layers))
-        self._slopes = {profile: profile.slopes() for profile in self._profiles}
+        self._own = [self._profiles.index(layer) for layer in layers]
         self._low, self._high = layers[0].low, layers[0].high
         clipped = using.implication == "min" and using.aggregation in ("max", "sum")
         self._straight = clipped and all(profile.straight for profile in layers)
@@ -39,29 +39,41 @@ class Defuzzifier:
         at_edges = np.array([profile(self._edges) for profile in layers])
         self._floors = np.minimum(at_edges[:, :-1], at_edges[:, 1:])
         self._ceilings = np.maximum(at_edges[:, :-1], at_edges[:, 1:])
+        self._meetings = [] if using.implication == "product" else list(self._find_meetings())
+
+    def _find_meetings(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        """Each slope, as degrees and places; then the layers whose clip heights can put a corner
+        on it, and the share of each height at which they do."""
+        slopes = {profile: profile.slopes() for profile in self._profiles}
+        # The maxima of clipped terms end where a term meets its own height.
+        alone = not self._by_max or (self._method.endswith("maxima") and self._implication == "min")
+        for at, profile in enumerate(self._layers):
+            for degrees, places in slopes[profile]:
+                beside = (self._edges[1:] > places.min()) & (self._edges[:-1] < places.max())
+                met = [at] if alone else np.flatnonzero(self._ceilings[:, beside].any(axis=1))
+                tail = () if profile.straight else _TAIL
+                layers = np.array([*met, *[at] * len(tail)], np.intp)
+                yield degrees, places, layers, np.append(np.ones(len(met)), tail)
 
     def _set(self, heights: np.ndarray, degrees: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         implied = (self._imply(h[:, None], d) for h, d in zip(heights, degrees, strict=True))
         return reduce(self._aggregate, implied)
 
     def _set_at(self, heights: np.ndarray, y: np.ndarray) -> np.ndarray:
-        degrees = {profile: profile(y) for profile in self._profiles}
-        return self._set(heights, [degrees[profile] for profile in self._layers])
+        degrees = [profile(y) for profile in self._profiles]
+        return self._set(heights, [degrees[own] for own in self._own])
 
     def _row_knots(self, heights: np.ndarray) -> np.ndarray:
         levels = 1.0 - heights if self._implication == "lukasiewicz" else heights
         knots = [np.broadcast_to(self._knots, (heights.shape[1], len(self._knots)))]
-        if self._implication != "product":
-            for profile, own in zip(self._layers, levels, strict=True):
-                met = levels.T if self._by_max else own[:, None]
-                if not profile.straight:
-                    met = np.hstack([met, own[:, None] * _TAIL])
-                knots += [np.interp(met, *slope) for slope in self._slopes[profile]]
+        for degrees, places, layers, shares in self._meetings:
+            knots.append(np.interp(levels[layers].T * shares, degrees, places))
         return np.sort(np.hstack(knots), axis=1)
 
     def value(self, heights: np.ndarray) -> list[np.ndarray]:
         """NaN in a row where the set is empty."""
-        step = max(1, _CELLS_AT_ONCE // (len(self._knots) + 16 * len(self._layers)))
+        knots = len(self._knots) + sum(len(shares) for *_, shares in self._meetings)
+        step = max(1, _CELLS_AT_ONCE // knots)
         starts = range(0, heights.shape[1], step)
         return [np.concatenate([self._value(heights[:, at : at + step]) for at in starts])]
 
@@ -81,7 +93,8 @@ class Defuzzifier:
             value = self._low + (arms * width).sum(axis=1) / 2 / area
         else:
             # From both sides, so that an empty stretch between equal halves gives its middle.
-            value = sum(_reaching(y, a, b, areas, 0.5 + nudge) for nudge in (-1e-14, 1e-14)) / 2
+            cells = y, a, b, areas, areas.cumsum(axis=1)
+            value = (_reaching(*cells, 0.5 - 1e-14) + _reaching(*cells, 0.5 + 1e-14)) / 2
         return np.where(area > NEGLIGIBLE * (self._high - self._low), value, np.nan)
 
     def _zoomed(self, heights: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -152,19 +165,22 @@ class Defuzzifier:
 
 
 def _reaching(
-    y: np.ndarray, a: np.ndarray, b: np.ndarray, areas: np.ndarray, share: float
+    y: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    areas: np.ndarray,
+    running: np.ndarray,
+    share: float,
 ) -> np.ndarray:
     """Where the area from the left reaches a share of the whole."""
-    running = areas.cumsum(axis=1)
-    wanted = running[:, -1:] * share
-    cell = np.minimum((running < wanted).sum(axis=1, keepdims=True), areas.shape[1] - 1)
+    wanted = running[:, -1] * share
+    cell = np.arange(len(y)), (running >= wanted[:, None]).argmax(axis=1)
     start, end, near, far, own, through = (
-        np.take_along_axis(values, cell, axis=1)
-        for values in (y[:, :-1], y[:, 1:], a, b, areas, running)
+        values[cell] for values in (y[:, :-1], y[:, 1:], a, b, areas, running)
     )
     part = np.clip(1 - (through - wanted) / own, 0, 1)
     # Scaled to mean 1 on the unit interval, the set is the line `first + tilt × u`.
     tilt = np.clip((far - near) / ((near + far) / 2) / (1 - 2 * GAUSS), -2, 2)
     first = 1 - tilt / 2
     root = first + np.sqrt(np.maximum(first * first + 2 * tilt * part, 0))
-    return (start + (end - start) * np.where(root > 0, 2 * part / root, 0))[:, 0]
+    return start + (end - start) * np.where(root > 0, 2 * part / root, 0)

@@ -1,7 +1,9 @@
 """A rulebase's programs, each built when it is first needed and never changed after."""
 
+import gc
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,6 +55,18 @@ class Quick:
         self.program = Program(outputs)
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Recording makes many objects and no garbage. Looking for some adds a half to its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Programs:
     def __init__(self, rulebase: Rulebase) -> None:
         self.rulebase = rulebase
@@ -61,7 +75,7 @@ class Programs:
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self._built:
-            with self._lock, np.errstate(all="ignore"):
+            with self._lock, np.errstate(all="ignore"), _uncollected():
                 if key not in self._built:
                     self._built[key] = build()
         return self._built[key]
