@@ -15,8 +15,14 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench
-	$(BIN)/python -m benchmarks
+bench: .venv/.bench .venv/peers/.made
+	PEERS_PYTHON=$(CURDIR)/.venv/peers/bin/python $(BIN)/python -m benchmarks
+
+.venv/peers/.made: benchmarks/peers.txt | $(BIN)/python
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet --requirement $<
+	$(BIN)/python -m pip install --quiet --no-deps pyfuzzylite  # it would hold NumPy back
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

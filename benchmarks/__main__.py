@@ -1,5 +1,6 @@
 """`python -m benchmarks [NAME ...]` runs the named benchmarks, or all, each in its own process."""
 
+import compileall
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ NAMES = [path.stem for path in sorted(FOLDER.glob("[a-z]*.py")) if "def main(" i
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is called {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+# An installed package has its bytecode, which start-up times depend on.
+compileall.compile_dir(FOLDER.parent / "rulesys", quiet=1)
 failed = False
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)

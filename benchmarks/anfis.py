@@ -1,45 +1,20 @@
-"""ANFIS: accuracy on four medical sets, and speed beside anfis-toolbox and xanfis.
+"""ANFIS: accuracy on four medical sets, and speed beside anfis-toolbox and xanfis."""
 
-The peers run in the interpreter that ANFIS_PEERS_PYTHON names, or else in this one.
-"""
-
-import json
-import os
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import StratifiedKFold, cross_validate
 from threadpoolctl import threadpool_limits
 
+from benchmarks.learning import SMALL, medical
+from benchmarks.peer_fit import peer
 from benchmarks.systems import SHARED
 from rulesys.analysis.metrics import majority_share
 from rulesys.engine import runner
 from rulesys.formats.tables import read_table, typed_table
 from rulesys.learn import AnfisClassifier, AnfisRegressor
 from tests.mackey_glass import JANG, mackey_glass
-
-
-def peer(name: str, *arrays: np.ndarray) -> tuple[float, float] | str:
-    """CPU seconds and RMSE, or why there are none."""
-    python = os.environ.get("ANFIS_PEERS_PYTHON", sys.executable)
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "data.npz")
-        np.savez(file, **dict(zip(("X", "y", "X_scored", "y_scored"), arrays, strict=True)))
-        run = subprocess.run(
-            [python, "-P", Path(__file__).with_name("anfis_peers.py"), name, file],
-            capture_output=True,
-            text=True,
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-        )
-    if run.returncode:
-        return run.stderr.strip().splitlines()[-1]
-    return tuple(json.loads(run.stdout.splitlines()[-1]))
 
 
 def race(title: str, model: AnfisRegressor, rival: str, *arrays: np.ndarray) -> None:
@@ -63,18 +38,14 @@ def accuracy() -> None:
         return print("accuracy skipped: needs ../shared")
     print(f"{'defaults':<12}{'AUC':>6}{'accuracy':>10}{'majority':>10}{'s a fit':>9}")
     areas = []
-    targets = {"hepatitis": "outcome", "ilpd": "Dataset", "bupa": "selector", "hcv": "Category"}
-    for name, target in targets.items():
-        X = pd.read_csv(SHARED / "data" / f"{name}.csv")
-        y = X.pop(target)
-        if name == "hcv":
-            X, y = X.iloc[:, 1:], y.str.startswith("0")
+    for name, target in SMALL.items():
+        X, y = medical(name, target)
         folds, start = StratifiedKFold(5, shuffle=True, random_state=0), time.process_time()
         found = cross_validate(AnfisClassifier(), X, y, cv=folds, scoring=["roc_auc", "accuracy"])
         areas.append(found["test_roc_auc"].mean())
         print(
             f"{name:<12}{areas[-1]:6.3f}{found['test_accuracy'].mean():10.3f}"
-            f"{majority_share(y.to_numpy()):10.3f}{(time.process_time() - start) / 5:9.2f}"
+            f"{majority_share(y):10.3f}{(time.process_time() - start) / 5:9.2f}"
         )
     print(f"{'mean':<12}{np.mean(areas):6.3f}")
 

@@ -1,4 +1,4 @@
-"""Each kind of rulebase and each light command, at a usual size and at ten times that."""
+"""Each kind of rulebase and each command, at a usual size and at ten times that."""
 
 import contextlib
 import tempfile
@@ -155,6 +155,38 @@ def interactive() -> None:
     print(f"{'REPL, slowest of 8 lines':30} {slowest:8.2f}")
 
 
+def commands() -> None:
+    print(f"\n{'seconds for a whole command':30} {'2,000 rows':>10} {'20,000':>8}")
+    laps: dict[str, list[float]] = {}
+    data = ["--data", "p.csv", "--target", "ill"]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for count in (2000, 20_000):
+            frame = liver_panels(count)
+            risk = np.log(frame.alt * frame.bilirubin / frame.albumin**2)
+            ill = risk + np.random.default_rng(2).normal(size=count) > 1.5
+            frame = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.05)
+            frame.assign(ill=np.where(ill, "yes", "no")).to_csv("p.csv", index=False)
+            Path("r.rules").write_text(many_rules(count // 10), encoding="utf-8")
+            learn = ["learn", "p.csv", "--target", "ill", "--method"]
+            for name, arguments in {
+                "score liver": ["score", "liver", "p.csv", "-o", "out.csv"],
+                "score liver, to Excel": ["score", "liver", "p.csv", "-o", "out.xlsx"],
+                "learn scorecard": [*learn, "scorecard", "-o", "s.rules"],
+                **{f"learn {m}": [*learn, m] for m in ("iftree", "anfis", "anfis-pso")},
+                "select ib2oa": ["select", "p.csv", "--target", "ill", "--method", "ib2oa"],
+                "tune": ["tune", "s.rules", "p.csv", "--target", "ill", "-o", "t.rules", "--force"],
+                "diff --data": ["diff", "s.rules", "t.rules", *data],
+                "report": ["report", "s.rules", *data, "-o", "s.html"],
+                "convert, a rule for 10 rows": ["convert", "r.rules", "r.fis"],
+                "  and back": ["convert", "r.fis", "again.rules", "--force"],
+                "check those rules": ["check", "r.rules"],
+            }.items():
+                lap = process_seconds("-m", "rulesys", *arguments, repeats=1)
+                laps.setdefault(name, []).append(lap)
+    for name, (usual, large) in laps.items():
+        print(f"{name:30} {usual:10.1f} {large:8.1f}")
+
+
 def memory() -> None:
     print("\nMB beyond input and result, for a million rows")
     for name, system, frame in (
@@ -175,4 +207,5 @@ def main() -> None:
     print()
     scoring()
     by_size()
+    commands()
     memory()

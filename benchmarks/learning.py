@@ -1,35 +1,33 @@
 """The scorecard and the tree: accuracy, size, speed beside three rule learners, and growth.
 
-Accuracy is over `StratifiedKFold(5, shuffle=True, random_state=0)`. The peers (`pip install
-ex-fuzzy imodels fuzzytree`) get the table ready imputed and one-hot coded, outside the clock.
+Accuracy is over `StratifiedKFold(5, shuffle=True, random_state=0)`. The peers get the
+table ready imputed and one-hot coded, outside the clock.
 """
 
 import time
 import tracemalloc
 import warnings
-from importlib import import_module
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn import datasets
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.clock import seconds
+from benchmarks.features import with_gaps
+from benchmarks.peer_fit import peer
 from benchmarks.systems import SHARED
 from rulesys.analysis.metrics import macro_auc, majority_share
-from rulesys.learn import IFTreeClassifier, ScorecardClassifier
+from rulesys.learn import AnfisClassifier, IFTreeClassifier, ScorecardClassifier
 from rulesys.model.conditions import clauses
 
 OURS = {"scorecard": ScorecardClassifier(), "tree": IFTreeClassifier()}
-PEERS = {
-    "ex-fuzzy": ("ex_fuzzy.classifiers", "FuzzyRulesClassifier", {}),
-    "RuleFit": ("imodels", "RuleFitClassifier", {"random_state": 0}),
-    "fuzzytree": ("fuzzytree", "FuzzyDecisionTreeClassifier", {"max_depth": 3}),
-}
+SLOWER = {"anfis": AnfisClassifier(), "anfis-pso": AnfisClassifier(optimizer="pso")}
 SMALL = {"hepatitis": "outcome", "ilpd": "Dataset", "bupa": "selector", "hcv": "Category"}
 
 
@@ -97,17 +95,16 @@ def race(title, tables):
         for name, model in OURS.items()
     }
     print(f"\n{title}: " + ", ".join(f"{name} {s:.3f} s" for name, s in ours.items()))
-    for name, (module, estimator, options) in PEERS.items():
-        try:
-            peer = getattr(import_module(module), estimator)(**options)
-        except ImportError as error:
-            print(f"  {name:<10} skipped: {error}")
-            continue
-        laps = []
+    for name in ("ex-fuzzy", "RuleFit", "fuzzytree"):
+        runs = []
         for X, y, rows in tables:
             # RuleFit takes two classes, so it gets one problem: the commonest against the rest.
             labels = 1 * (y == np.bincount(y).argmax()) if name == "RuleFit" else y
-            laps.append(fit_seconds(clone(peer), coded(X, rows)[rows], labels[rows]))
+            runs.append(peer(name, *[coded(X, rows)[rows], labels[rows]] * 2))
+        if reasons := [run for run in runs if isinstance(run, str)]:
+            print(f"  {name:<10} skipped: {reasons[0]}")
+            continue
+        laps = [lap for lap, _ in runs]
         ratios = ", ".join(f"{np.mean(laps) / s:.1f}× the {own}'s" for own, s in ours.items())
         print(f"  {name:<10}{np.mean(laps):7.2f} s  {ratios}", flush=True)
 
@@ -115,13 +112,25 @@ def race(title, tables):
 def growth():
     print(f"\n{'20 numbers':<12}{'rows':>8}{'CPU s':>8}{'peak MB':>9}")
     X, y = datasets.make_classification(200_000, 20, n_informative=8, random_state=0)
-    for name, model in OURS.items():
+    for name, model in (OURS | SLOWER).items():
         for rows in (20_000, 200_000):
+            lap = fit_seconds(model, X[:rows], y[:rows])
             tracemalloc.start()
-            seconds = fit_seconds(model, X[:rows], y[:rows])
+            model.fit(X[:rows], y[:rows])
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
-            print(f"{name:<12}{rows:8}{seconds:8.2f}{peak / 1e6:9.0f}", flush=True)
+            print(f"{name:<12}{rows:8}{lap:8.2f}{peak / 1e6:9.0f}", flush=True)
+
+
+def prediction(X, y):
+    print(f"\n{'30% missing':<12}{'rows/s: predict_proba':>22}{'at 10x':>12}{'score':>12}")
+    large = with_gaps(lambda count: X.sample(count, replace=True, random_state=0), 1_000_000)
+    for name, model in (OURS | {"anfis": SLOWER["anfis"]}).items():
+        model.fit(X, y)
+        usual = large[:100_000]
+        rates = [len(rows) / seconds(partial(model.predict_proba, rows)) for rows in (usual, large)]
+        rates.append(len(usual) / seconds(partial(model.rulebase_.score, usual), 1))
+        print("{:<12}{:22,.0f}{:12,.0f}{:12,.0f}".format(name, *rates), flush=True)
 
 
 @threadpool_limits.wrap(limits=1)
@@ -140,6 +149,8 @@ def main():
             show(name, row)
         race("The four small sets", small.values())
         race("IST", [stroke])
+        for table in (small["ilpd"], stroke):
+            prediction(*table)
     else:
         print("the medical sets and the peers are skipped: they need ../shared")
     growth()

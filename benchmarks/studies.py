@@ -1,8 +1,4 @@
-"""Feature selection and studies: agreement with Weka, noise, planted features and speed.
-
-python -m benchmarks.studies            # about a minute
-python -m benchmarks.studies recipes    # runs the five recipes for the table in docs/studies.md
-"""
+"""Feature selection and studies: agreement with Weka, noise, planted features and the recipes."""
 
 import json
 import os
@@ -149,7 +145,7 @@ def planted(tables: int = 20) -> None:
 
 def recipes() -> None:
     studies = {}
-    print("| Recipe | Wall s | CPU s |\n|---|---|---|")
+    print("\n| Recipe | Wall s | CPU s |\n|---|---|---|")
     for name, data in RECIPES.items():
         if data and not (DATA / data).is_file():
             print(f"| {name} | skipped: needs ../shared/data/{data} |")
@@ -187,7 +183,8 @@ def main() -> None:
         print("Weka's gains and the speed on ILPD are skipped: they need ../shared/data")
     noise()
     planted()
+    recipes()
 
 
 if __name__ == "__main__":
-    recipes() if sys.argv[1:] == ["recipes"] else main()
+    main()

@@ -81,7 +81,7 @@ def test_units_labels_and_names_come_back_unless_the_range_was_edited():
     assert there_and_back(system, ".fis").model.inputs == system.model.inputs
     text = export_system(system.model, ".fis").text.replace("Range=[0 100]", "Range=[0 40]")
     imported = parse_system(text, ".fis")
-    assert (imported.model.inputs[0].seen, imported.model.inputs[0].typical) == ((0, 40), None)
+    assert (imported.model.inputs[0].range, imported.model.inputs[0].typical) == ((0, 40), None)
     assert any("was edited" in note for note in imported.notes)
 
 
@@ -194,3 +194,12 @@ def test_the_public_files_and_their_tables(shared):
     tipper = converted[shared / "formats/fuzzylite/original/mamdani/matlab/tipper.fis"]
     tips = [tipper.evaluate(service=s, food=f)["tip"].value for s, f in ((2, 1), (4, 5), (7, 8))]
     assert tips == pytest.approx([7.0151, 14.4530, 20.3445], abs=1e-4)
+
+
+def test_an_edited_export_is_kept_and_its_new_range_still_guards(cli, tmp_path):
+    rulesys.parse(SYSTEMS["mamdani"]).save("m.rules")
+    assert cli("convert", "m.rules", "m.fis").code == 0
+    export = tmp_path / "m.fis"
+    export.write_text(export.read_text().replace("Range=[0 100]", "Range=[60 100]"))
+    assert "--force" in cli("convert", "m.rules", "m.fis").err
+    assert rulesys.load(export).evaluate(age=50, größe=3).invalid == ["age"]

@@ -7,8 +7,10 @@ from conftest import ROOT
 
 import rulesys
 from rulesys.analysis.examples import run_examples
+from rulesys.analysis.seals import outdated
 from rulesys.language import checked_text
 from rulesys.model import Evidence, Review
+from rulesys.studies import run_study
 
 FROZEN = ROOT / "tests" / "frozen"
 
@@ -38,3 +40,16 @@ def test_notes_and_review_marks_are_kept():
         Review("accepted", "Reviewer B", datetime.date(2027, 1, 3)),
     )
     assert never.rejected
+
+
+def test_stored_seals_still_hold():
+    model = rulesys.load(FROZEN / "further_constructs.rules").model
+    stale = [outdated(model, rule, review) for rule in model.rules for review in rule.reviews]
+    assert stale == [False] * 7
+
+
+def test_a_recipe_with_every_key_runs():
+    first, second = run_study(FROZEN / "every_key.yaml", jobs=1).variants
+    assert len(first.models) == 1 + 13 and first.inputs == ["gammagt", "mcv", "sgot"]
+    assert first.classes == {"no": 257, "yes": 88}
+    assert second.classes == {"first": 145, "second": 200}

@@ -19,8 +19,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import rulesys
 from rulesys.analysis.origins import origin_of
 from rulesys.analysis.targets import class_codes, split_target
-from rulesys.learn import IFTreeClassifier, InfoGainSelector, ScorecardClassifier
+from rulesys.learn import AnfisRegressor, IFTreeClassifier, InfoGainSelector, ScorecardClassifier
 from rulesys.learn.folds import make_folds
+from rulesys.learn.missing_codes import missing_codes
 from rulesys.learn.naming import enclosing, level_names, readable
 from rulesys.learn.provenance import learner_of
 from rulesys.learn.validation import cutoff_for
@@ -277,3 +278,54 @@ def test_readable_numbers_and_names():
 def test_seen_encloses_the_data(ends):
     least, most = enclosing(min(ends), max(ends))
     assert least <= min(ends) and max(ends) <= most
+
+
+def test_a_patients_visits_stay_in_one_fold():
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(60), 8)
+    X = pd.DataFrame(rng.normal(size=(60, 8))[patient] + rng.normal(0, 0.05, (480, 8)))
+    X, y = X.add_prefix("lab_"), rng.integers(0, 2, 60)[patient]
+    leaky, honest = (ScorecardClassifier(cv=5).fit(t, y) for t in (X, X.assign(patient_id=patient)))
+    assert honest.validation_.spread("rules", "auc")[0] < 0.65
+    assert leaky.validation_.spread("rules", "auc")[0] > 0.7
+    assert any("same `patient_id`" in note for note in honest.notes_)
+
+
+def test_codes_for_unknown_and_censored_cells_do_not_distort_a_column():
+    rng = np.random.default_rng(0)
+    bmi, troponin = rng.uniform(18, 40, 400).round(1), rng.lognormal(2, 1.2, 400).round()
+    y = 1 * (bmi / 5 + np.log(troponin + 1) + rng.normal(size=400) > 8.5)
+    X = pd.DataFrame({"bmi": np.where(np.arange(400) % 10, bmi, 999), "troponin": troponin})
+    X["troponin"] = np.where(troponin < 14, "<14", troponin.astype(str))
+    system = ScorecardClassifier().fit(X, y).rulebase_
+    read = system.model.variables
+    assert read["bmi"].missing == ("999",) and read["bmi"].seen[1] <= 40
+    assert read["troponin"].typical == read["troponin"].seen[0] == 14
+    assert not system.evaluate(bmi=25, troponin="<14").notes
+    assert system.evaluate(bmi=999, troponin=20)["target"].status != "ok"
+    assert system.model.outputs[0].categories == ("no", "yes")
+
+
+@pytest.mark.parametrize(
+    "values, codes",
+    [
+        ([1, 2, 5, 99, 99, 99], [99]),
+        ([20, 50, 97, 99, 99, 99], []),
+        ([20, 50, 97, *[99, 999] * 3], [999]),
+        ([60, 90, 130, *[-99, 888, 999] * 3], [-99, 888, 999]),
+        ([-4, 0, 6, -9, -9, -9], []),
+        ([1, 2, 5, 999], []),
+    ],
+)
+def test_which_numbers_are_codes(values, codes):
+    assert missing_codes(*np.unique(np.array(values, float), return_counts=True)) == codes
+
+
+def test_selection_for_a_number_and_a_class_that_is_never_given():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd"))
+    stay = (100 * X.c + rng.normal(0, 20, 300)).round().rename("stay")
+    model = AnfisRegressor(selector=InfoGainSelector(keep=1)).fit(X, stay)
+    assert [variable.name for variable in model.rulebase_.model.inputs] == ["c"]
+    rare = ScorecardClassifier(cv=3).fit(X, np.where(np.arange(300) % 20, "well", "ill"))
+    assert any("No held-out patient was given `ill`" in note for note in rare.notes_)

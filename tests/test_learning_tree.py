@@ -106,7 +106,7 @@ def test_a_thin_leaf_leans_on_its_parent_and_hesitates_more():
     X = pd.DataFrame({"ward": ["a"] * 190 + ["b"] * 10})
     y = [1] * 60 + [0] * 130 + [1] * 7 + [0] * 3
     rules = IFTreeClassifier(pruning="none").fit(X, y).rulebase_.model.rules
-    thick, thin = ({c.name: c.pair for c in rule.conclusions}["class_1"] for rule in rules)
+    thick, thin = ({c.name: c.pair for c in rule.conclusions}["yes"] for rule in rules)
     # The parent has 67 of 200. Shares: (60 + 3.35) / 200 and (7 + 3.35) / 20; π: 10/200 and 10/20.
     assert thick == pytest.approx((0.317 - 0.025, 0.683 - 0.025), abs=0.011)
     assert thin == pytest.approx((0.518 - 0.25, 0.482 - 0.25), abs=0.011)

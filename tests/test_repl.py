@@ -214,3 +214,14 @@ def test_no_line_ends_it(session, seed):
         line = random_line(random)
         assert all(len(row) <= 80 for row in say(session, line).split("\n")), line
         list(Completions(session).get_completions(Document(line), CompleteEvent()))
+
+
+def test_close_calls_derived_values_and_silent_rules(tmp_path):
+    (path := tmp_path / "k.rules").write_text("""
+        input k term high = rises(5, 6)  let twice = 2 * k  output step values refer, home ordered
+        rule red if k is high then step is refer  rule otherwise step is home""")
+    session = Session(str(path))
+    assert "home (close: home 0.55, refer 0.45)" in say(session, "k = = 5.45")
+    assert "undetermined; close: refer 0.5, home 0.5" in say(session, "k = 5.5")
+    assert "close" not in say(session, "k = 4") and "twice  8" in say(session, "show")
+    assert "does not fire" in say(session, "why not red")

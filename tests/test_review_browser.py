@@ -108,6 +108,8 @@ def test_a_review_by_keyboard_alone(page, tmp_path):
         keys.type("kt")
         keys.press("ArrowUp")
         shows(page, "#effect", "If you save this")
+        page.locator(".rule:has(.changed) .accept").click()
+        shows(page, ".decision .faults", "Save or cancel your edit first")
         keys.press("Enter")
         shows(page, "#effect h2", "Saved")
         assert "rises(21, 60)" in path.read_text()

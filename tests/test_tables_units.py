@@ -1,6 +1,8 @@
+import io
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -10,6 +12,7 @@ from ward import RULES, rows_of
 import rulesys
 from rulesys.formats import delimited
 from rulesys.formats.frames import aligned
+from rulesys.formats.tables import read_table
 from rulesys.model import RulesysError
 
 WARD, LIVER = rulesys.parse(RULES), rulesys.load("liver")
@@ -185,3 +188,44 @@ def test_hcv_with_its_units_scores_like_a_copy_converted_beforehand(cli, shared)
     written = pd.read_parquet("out.parquet")[expected.columns]
     pd.testing.assert_frame_equal(written.astype(object), expected.astype(object))
     assert (written["red_flag"][hcv["BIL"] >= 51.3] == "yes").all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "bilirubin,Bilirubin unit\n51.3,umol/L\n3,mg/dL\n3,\n",
+        "Units bilirubin,bilirubin\numol/L,51.3\numol/L,3 mg/dL\nµmol/l,51.3\n",
+        ",umol/L\nid,bilirubin\n1,51.3\n2,51.3\n3,51.3\n",
+    ],
+)
+def test_units_beside_the_values_or_above_the_header(cli, text):
+    import dask.dataframe as dd
+
+    Path("t.csv").write_text(text, encoding="utf-8")
+    WARD.save("w.rules")
+    run, table = cli("score", "w.rules", "t.csv", "--partial"), read_table("t.csv")
+    assert pd.read_csv(io.StringIO(run.out))["b"].tolist() == [3] * 3
+    assert "no unit stated" not in run.err
+    lazy = WARD.score(dd.from_pandas(table, npartitions=2), partial=True).compute()
+    assert WARD.score(table, partial=True)["b"].tolist() == lazy["b"].tolist() == [3] * 3
+    assert WARD.score(aligned(WARD.engine, table), partial=True)["b"].tolist() == [3] * 3
+
+
+def test_a_unit_in_a_workbooks_number_format(cli):
+    book = openpyxl.Workbook()
+    for row in (["id", "bilirubin"], [1, 51.3]):
+        book.active.append(row)
+    book.active["B2"].number_format = '0.0\\ "umol/L"'
+    book.save("t.xlsx")
+    assert WARD.score(read_table("t.xlsx"), partial=True)["b"].tolist() == [3]
+
+
+def test_score_says_which_unit_it_assumed(cli):
+    WARD.save("w.rules")
+    run = cli("score", "w.rules", "-", "--partial", stdin="bilirubin\n1\n")
+    assert "bare numbers were read as: bilirubin in mg/dL" in run.err
+
+
+def test_a_table_with_both_decimal_signs_leaves_1_200_in_doubt(cli):
+    Path("t.csv").write_text('bilirubin,k,score\n1.200,"4,1",0.5\n')
+    assert WARD.score(read_table("t.csv"), partial=True)["b_status"].tolist() == ["invalid"]

@@ -135,7 +135,7 @@ def test_terms_stay_in_order_when_the_data_want_them_swapped():
         assert (high.membership(grid) + high.non_membership(grid)).max() <= 1 + 1e-9
 
 
-def test_pairs_keep_their_hesitation_and_evidence_is_counted_again():
+def test_pairs_keep_their_hesitation_and_stale_evidence_goes():
     text = """input age term old = rises(49, 50) output action values refer, wait method vote
         rule a if age is old then action is refer with (0.4, 0.4) and action is wait with (0.5, 0.3)
         evidence 1 cases, 1 correct  # kept beside evidence
@@ -144,7 +144,7 @@ def test_pairs_keep_their_hesitation_and_evidence_is_counted_again():
     rule = result.system.model.rules[0]
     assert [sum(c.pair) for c in rule.conclusions] == pytest.approx([0.8, 0.8])
     assert rule.conclusions[0].pair[0] > rule.conclusions[1].pair[0]
-    assert (rule.evidence.cases, rule.evidence.correct) == (100, 100)
+    assert rule.evidence is None  # it favoured `wait`, and now favours `refer`
     assert "# kept beside evidence" in result.system.text
 
 

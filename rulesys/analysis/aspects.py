@@ -111,7 +111,7 @@ def header_aspects(header: model.Header) -> Iterator[Aspect]:
     """Its operators show on the outputs that they apply to."""
     yield _prose("title", filter(None, [header.title]))
     yield _prose("version", filter(None, [header.version]))
-    yield _prose("about", header.about)
+    yield from (_prose("about", [paragraph]) for paragraph in header.about)
     yield _prose("source", header.sources)
 
 

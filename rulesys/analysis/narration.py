@@ -79,8 +79,9 @@ def _class_degree(account: OutputAccount, name: str) -> str:
 
 
 def _rule(rule: RuleAccount) -> Iterator[str]:
-    verb = "fires" if rule.firing.low > 0 or rule.firing.high == 0 else "may fire"
-    facts = [f"{verb} {degree_text(rule.firing)}" if rule.firing.high else "fires faintly"]
+    facts = ["fires faintly" if rule.fired else "does not fire"]
+    if rule.firing.high:
+        facts = [f"{'fires' if rule.firing.low > 0 else 'may fire'} {degree_text(rule.firing)}"]
     if rule.weight != 1:
         facts.append(f"weight {short_number(rule.weight)}")
     if rule.firing.low > 0 and 0 < rule.firing.middle < 1:

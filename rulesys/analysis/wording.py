@@ -84,6 +84,21 @@ def status_text(outcome: Outcome) -> str:
     return f"{outcome.status}: needs {needs}" if needs else outcome.status
 
 
+def _close_call(outcome: Outcome) -> str:
+    """The classes' degrees, if another has at least three quarters of the winner's."""
+    degrees = {name: own.degree for name, own in outcome.classes.items()}
+    tied = outcome.status == "undetermined" and not outcome.needs
+    if not degrees or not (tied or outcome.status in ("ok", "assumed")):
+        return ""
+    least = 0.75 * degrees.get(outcome.value, max(degrees.values()))
+    close = sorted((n for n in degrees if degrees[n] >= least > 0), key=lambda n: -degrees[n])
+    if len(close) < 2 or (tied and any(own.hesitation == 1 for own in outcome.classes.values())):
+        return ""
+    listed = (f"{name} {degree_text(Interval(degrees[name], degrees[name]))}" for name in close[:4])
+    return "close: " + ", ".join(listed)
+
+
 def outcome_text(outcome: Outcome, variable: Variable, digits: int = 4) -> str:
-    value, status = value_text(outcome, variable, digits), status_text(outcome)
+    value = value_text(outcome, variable, digits)
+    status = "; ".join(filter(None, (status_text(outcome), _close_call(outcome))))
     return f"{value} ({status})" if value and status else value or status

@@ -33,7 +33,7 @@ def split_assignments(text: str) -> list[tuple[str, str]]:
     if before.strip() or not rest:
         raise RulesysError(f"expected `name = value`, such as `age = 50`, but found `{text[:60]}`")
     return [
-        (name, value.strip().rstrip(",;"))
+        (name, value.lstrip(" =").strip().rstrip(",;"))  # Tab has often typed the `=` already
         for name, value in zip(rest[::2], rest[1::2], strict=True)
     ]
 

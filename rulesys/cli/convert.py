@@ -66,11 +66,11 @@ def convert(
 
 def _keep_others_work(target: Path, text: str) -> None:
     """A conversion back must not replace the original, which holds more than any copy."""
-    from rulesys.formats.systems.writing import MARK
+    from rulesys.formats.systems.writing import is_untouched_export
 
     try:
         old = target.read_bytes() if target.is_file() else b""
     except OSError as error:
         raise RulesysError(f"{target}: cannot read it: {error.strerror}") from None
-    if old and old != text.encode() and MARK.encode() not in old[:40]:
+    if old and old != text.encode() and not is_untouched_export(old):
         raise RulesysError(f"{target}: this file exists; choose another name, or add --force")

@@ -58,6 +58,7 @@ def learn(
     """Learn readable rules from a table, and cross-validate them."""
     from rulesys.analysis.targets import find_column, split_target
     from rulesys.formats.tables import read_table
+    from rulesys.learn.folds import repeated_patients
     from rulesys.learn.selectors import make_selector
     from rulesys.learn.vocabulary import load_terms
 
@@ -77,7 +78,10 @@ def learn(
         terms = "hepatitis"
     expert, table = load_terms(terms), read_table(data)
     try:
-        split = split_target(table, target, drop or ())
+        # The learner leaves an identifier out anyway, and needs one that recurs for its folds.
+        needed = repeated_patients(table)
+        dropped = [name for name in drop or () if find_column(table.columns, name) not in needed]
+        split = split_target(table, target, dropped)
         is_number = split.is_quantity and method not in ("scorecard", "iftree")
         labels = split.labels if is_number else split.require_classes().labels
         inputs = _bound(expert, split.inputs, pairs("--unit", unit), pairs("--column", column))
@@ -90,7 +94,7 @@ def learn(
     learner = _learner(method, is_number, given, settings or [])
     selector = make_selector(select.lower(), keep, seed) if select else None
     learner.set_params(terms=expert, selector=selector, cv=folds or None, random_state=seed)
-    done = [f"Left out `{find_column(table.columns, name)}`: as asked." for name in drop or ()]
+    done = [f"Left out `{find_column(table.columns, name)}`: as asked." for name in dropped]
     if split.unlabelled:
         done.append(f"{split.unlabelled:,} of the rows had no target, and were not used.")
     try:
@@ -162,7 +166,7 @@ def _bound(
     for position, header in enumerate(headers):
         if expert.engine.binder.input_of(header) in sources:
             headers[position] = f"{header} (unused)"
-    for name, (position, stated) in sources.items():
+    for name, (position, stated, _) in sources.items():
         headers[position] = f"{name} ({stated.name})" if stated else name
     return table.set_axis(headers, axis=1)
 

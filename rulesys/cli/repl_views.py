@@ -1,6 +1,7 @@
 """What the REPL says, as lines with a style each. Users' text is never read as markup."""
 
 import textwrap
+from itertools import islice
 
 from rich.text import Text
 
@@ -116,7 +117,19 @@ def patient(result: Result) -> Lines:
             text += f" (typed as {typed[:40]})"
         style = {State.UNKNOWN: "dim", State.INVALID: "red"}.get(reading.state, "")
         rows.append((f"  {name}", text, style))
-    return [("inputs", "bold"), *_table(rows), ("outputs", "bold"), *outputs(result)]
+    lets = (v for v in result.engine.rulebase.variables.values() if v.role == "let")
+    derived = [
+        (f"  {v.name}", value_text(result[v.name], v), "")
+        for v in islice(lets, _MOST_RULES)
+        if result.engine.rulebase.reads[v.name] and result[v.name].value is not None
+    ]
+    return [
+        ("inputs", "bold"),
+        *_table(rows),
+        *([("derived", "bold"), *_table(derived)] if derived else []),
+        ("outputs", "bold"),
+        *outputs(result),
+    ]
 
 
 def expected_values(variable: Variable) -> str:

@@ -178,7 +178,10 @@ class _Progress:
 
 def _report(system: System, table: "Table", plan: "Plan", summary: "Summary") -> dict[str, Any]:
     from rulesys.formats.frames import doubt_text
+    from rulesys.formats.unit_doubts import rivals
 
+    bare = {name: source for name, source in plan.sources.items() if source.unit_column is None}
+    assumed = {r.variable.name: r.variable.unit for r in rivals(system.engine, bare)}
     columns = {}
     for name in (variable.name for variable in system.model.inputs):
         if source := plan.sources.get(name):
@@ -186,6 +189,7 @@ def _report(system: System, table: "Table", plan: "Plan", summary: "Summary") ->
             columns[name] = {
                 "header": header,
                 "unit": source.unit.name if source.unit else None,
+                "assumed_unit": assumed.get(name) if not doubt else None,
                 "invalid": summary.invalid[name],
                 "examples": [cell._asdict() for cell in summary.examples.get(name, [])],
                 "hint": doubt and doubt_text(name, header, doubt, system.model),
@@ -211,6 +215,9 @@ def _tell(report: dict[str, Any]) -> None:
             note(f"  {output}: " + ", ".join(f"{n:,} {status}" for status, n in counts.items()))
     if report["no_column"]:
         note(f"no column, so unknown: {', '.join(report['no_column'])}")
+    bare = [column for column in report["columns"].values() if column["assumed_unit"]]
+    if listed := ", ".join("{header} in {assumed_unit}".format(**column) for column in bare):
+        note(f"no unit stated, so bare numbers were read as: {listed}")
     for column in report["columns"].values():
         if column["invalid"]:
             note(f"column {column['header']}: {counted(column['invalid'], 'invalid value')}")

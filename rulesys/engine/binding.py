@@ -11,6 +11,7 @@ from rulesys.model import Rulebase, RulesysError, Unit, Variable
 from rulesys.model.names import header_key, name_key, nearest, suggestion, unit_key
 
 _BRACKETED = re.compile(r"(.*\S)\s*(?:\(([^()]+)\)|\[([^\[\]]+)\])\s*", re.DOTALL)
+_UNIT_COLUMN = re.compile(r"(.+?)units?|units?(?:of)?(.+)")
 _LONGEST_HEADER = 200
 _UNIT = re.compile(
     r"(?!n/a$).*(?:/|%|°).*"
@@ -30,6 +31,8 @@ class Source(NamedTuple):
     position: int
     unit: Unit | None = None
     """As the header or the caller states it."""
+    unit_column: int | None = None
+    """The position of a column such as `ALT unit`, which states each row's unit."""
 
 
 class Binder:
@@ -97,10 +100,26 @@ class Binder:
         self._require_columns(listed, bound, partial)
         for name in given.keys() - bound.keys():
             raise RulesysError(f"a unit is given for `{name}`, which has no column")
-        return {
-            name: Source(position, self.unit_in(name, listed[position], given.get(name)))
-            for name, position in bound.items()
-        }
+        return self.sources_at(listed, bound, given)
+
+    def sources_at(
+        self, headers: Iterable[Hashable], positions: Mapping[str, int], units: Mapping[str, str]
+    ) -> dict[str, Source]:
+        """The same, once each input's column is settled."""
+        listed, beside = [str(header) for header in headers], dict[str, int]()
+        for at, header in enumerate(listed):
+            if "unit" in header.lower() and (match := _UNIT_COLUMN.fullmatch(header_key(header))):
+                beside.setdefault(match[1] or match[2], at)
+        sources = {}
+        for name, at in positions.items():
+            variable = self._rulebase.variables[name]
+            stems = (
+                [_split(listed[at])[0], *_headers(variable)] if beside and variable.units else []
+            )
+            keys = (header_key(stem).removesuffix("value").removesuffix("result") for stem in stems)
+            unit_column = next((beside[key] for key in keys if key in beside), None)
+            sources[name] = Source(at, self.unit_in(name, listed[at], units.get(name)), unit_column)
+        return sources
 
     def unit_in(self, name: str, header: Hashable, given: str | None = None) -> Unit | None:
         """The unit of a column that holds this input, if its header or the caller states one."""
@@ -141,9 +160,10 @@ class Binder:
         literal = [at for at in positions if headers[at] in self._rulebase.variables[name].columns]
         if len(literal) == len({header_key(headers[at]) for at in positions}) == 1:
             return literal[0]
+        first, second = (headers[at] for at in positions[:2])
+        choice = f"choose one with --column {name}=HEADER, or " * (first != second)
         raise RulesysError(
-            f"the columns `{headers[positions[0]]}` and `{headers[positions[1]]}` are both the "
-            f"input `{name}`; choose one with --column {name}=HEADER, or rename the other"
+            f"the columns `{first}` and `{second}` are both the input `{name}`; {choice}rename one"
         )
 
     def _exactly(self, header: str) -> str | None:

@@ -26,6 +26,10 @@ def remarks(
         if column.problem is not None:
             yield Remark(column.problem, [text and f"{subject} {text}" for text in column.problems])
         yield from _unseen(rulebase.variables[name], subject, column.low, column.high)
+        # In learned rules a reader expects the typical value to stand in, as for other inputs.
+        if name in proof.tested and any(rule.evidence for rule in rulebase.rules):
+            warning = f"a rule counts the lack of {name} as a finding; any value may alter results"
+            yield Remark(proof.is_unknown(name), ["", warning])
     for variable in rulebase.variables.values():
         if outcomes := proof.outcomes.get(variable.name):
             yield from _unseen(variable, variable.name, outcomes.value, outcomes.value)
@@ -44,7 +48,9 @@ def _unseen(
     variable: Variable, subject: str, low: np.ndarray, high: np.ndarray
 ) -> Iterator[Remark]:
     if variable.seen:
-        beyond = (high < variable.seen[0]) | (low > variable.seen[1])
+        # `<14` ends a hair below 14, and is no novelty to rules that have seen it.
+        slack = 0.0 if low is high else (low < high) * 1e-11 * max(map(abs, variable.seen))
+        beyond = (high + slack < variable.seen[0]) | (low - slack > variable.seen[1])
         limits = " to ".join(map(number_text, variable.seen))
         yield Remark(
             beyond, ["", f"{subject} is outside the {limits} that the rules were made for"]

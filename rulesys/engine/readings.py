@@ -184,7 +184,8 @@ class Reader:
         if unit := self.units.get(unit_key(text)):
             return unit
         if not re.search(r"[^\W\d]|[%°]", text):
-            raise _Unreadable("is not a number (a stretch of values is written 40..60)")
+            stretch = re.fullmatch(r"[-–]\s*[0-9.,]+", text)
+            raise _Unreadable("is not a number" + " (a stretch is written 40..60)" * bool(stretch))
         if not self.units:
             raise _Unreadable("is not a plain number, and this input has no unit")
         listed = " or ".join(unit.name for unit in self.variable.units)

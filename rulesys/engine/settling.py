@@ -35,7 +35,8 @@ class Proof:
         self._known: dict[str, np.ndarray] = {}
         quick = programs.quick(targets, patients.judged)
         results = quick.program.run(self.gather(quick.program.inputs, slice(None)), patients.count)
-        tested = [name for what, name in quick.program.inputs if what == "unknown"]
+        self.tested = [name for what, name in quick.program.inputs if what == "unknown"]
+        """The variables that some rule asks `is unknown` of."""
         columns = patients.columns
         for name in targets:
             status, value, *_ = own = results[quick.rows[name]]
@@ -45,7 +46,7 @@ class Proof:
                 if (state := columns[read].state) is not None:
                     care |= state != State.KNOWN
             # The quick program ran before it was known which derived values have none.
-            for read in tested:
+            for read in self.tested:
                 if read in self.outcomes and read != name:
                     care |= self.is_unknown(read)
             rows = np.flatnonzero(care)

@@ -105,4 +105,6 @@ class Tracer:
             rules.append(
                 RuleTrace(position, firing.rule, traced, room, degree, strength, conclusions)
             )
-        return Trace(tuple(rules), {n: interval(held.span) for n, held in lowering.held.items()})
+        # No rule reads the output's own value, and its bounds would be most of the program.
+        seen = (n for n in lowering.held if n != name or self._output.expression)
+        return Trace(tuple(rules), {n: interval(lowering.held[n].span) for n in seen})

@@ -101,8 +101,13 @@ def score_partitions(text: str, frame: Any, sources: Mapping[str, Source]) -> An
 
     engine = engine_of(text)
     # Only the inputs' columns are read from Parquet, or sent between workers.
-    frame = frame.iloc[:, [source.position for source in sources.values()]]
-    sources = {name: Source(at, unit) for at, (name, (_, unit)) in enumerate(sources.items())}
+    read = {at for s in sources.values() for at in (s.position, s.unit_column) if at is not None}
+    moved = {at: new for new, at in enumerate(sorted(read))}
+    frame = frame.iloc[:, list(moved)]
+    sources = {
+        name: Source(moved[at], unit, None if beside is None else moved[beside])
+        for name, (at, unit, beside) in sources.items()
+    }
     doubted = {}
     if any(rivals(engine, sources)):
         tally = dask.delayed(_tally_partition)
@@ -113,7 +118,8 @@ def score_partitions(text: str, frame: Any, sources: Mapping[str, Source]) -> An
 
 
 def _tally_partition(part: pd.DataFrame, text: str, sources: Mapping[str, Source]) -> Tallies:
-    return frames.tallied(engine_of(text), sources, frames.cells_by_input(part, sources))
+    engine = engine_of(text)
+    return frames.tallied(engine, sources, frames.cells_by_input(engine, sources, part))
 
 
 def _score_partition(
@@ -122,7 +128,7 @@ def _score_partition(
     engine = engine_of(text)
     readers = frames.column_readers(engine, sources, doubted)
     results, _ = frames.score_cells(
-        engine, readers, frames.cells_by_input(part, sources), part.index
+        engine, readers, frames.cells_by_input(engine, sources, part), part.index
     )
     # Each partition has notes of its own, so they cannot be categories that Dask knows ahead.
     return results.astype({"notes": "string[pyarrow]"})

@@ -23,6 +23,20 @@ def cells_of(column: pd.Series) -> Any:
     return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
+def with_units(reader: Reader, cells: Any, units: Any) -> np.ndarray:
+    """Each bare number as text, followed by the unit in the same row of another column."""
+    (codes, values), (unit_codes, names) = _factorized(cells), _factorized(units)
+    width = len(names) + 1
+    rows, pairs = pd.factorize((codes + 1) * width + unit_codes + 1)
+    values, names = [None, *values], ["", *(str(name).strip() for name in names)]
+    joined = np.empty(len(pairs), object)
+    for at, pair in enumerate(pairs.tolist()):
+        cell, unit = values[pair // width], names[pair % width]
+        bare = unit and _states_no_unit(cell) and reader.read(cell).state != State.UNKNOWN
+        joined[at] = f"{cell} {unit}" if bare else cell
+    return joined[rows]
+
+
 class ColumnReader:
     """`unit` is that of the cells which state none. `suspected` is one that they may be in."""
 

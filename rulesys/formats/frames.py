@@ -12,7 +12,7 @@ from rulesys.engine import Engine, batches
 from rulesys.engine.binding import Source
 from rulesys.engine.patients import Column, Patients
 from rulesys.engine.readings import State
-from rulesys.formats.columns import ColumnReader, cells_of
+from rulesys.formats.columns import ColumnReader, cells_of, with_units
 from rulesys.formats.unit_doubts import Doubt, Tallies, Tally, doubts, rivals
 from rulesys.model import Rulebase, RulesysError
 from rulesys.model.names import STATUSES
@@ -37,7 +37,7 @@ def score_frame(
     if not isinstance(frame, pd.DataFrame):
         raise RulesysError(f"score takes a pandas or Dask DataFrame, not a {type(frame).__name__}")
     sources = engine.binder.sources(frame.columns, partial, units, columns)
-    cells = cells_by_input(frame, sources)
+    cells = cells_by_input(engine, sources, frame)
     doubted = doubts(engine, sources, tallied(engine, sources, cells))
     results, invalid = score_cells(
         engine, column_readers(engine, sources, doubted), cells, frame.index
@@ -58,12 +58,9 @@ def patient_reader(
     engine: Engine, frame: pd.DataFrame, positions: dict[str, int]
 ) -> Callable[[slice], Patients]:
     """Reads a slice of the rows at a time, so that a large frame is never copied whole."""
-    sources = {
-        name: Source(position, engine.binder.unit_in(name, frame.columns[position]))
-        for name, position in positions.items()
-    }
+    sources = engine.binder.sources_at(frame.columns, positions, {})
     readers = column_readers(engine, sources, {})
-    return _slice_reader(engine, readers, cells_by_input(frame, sources), len(frame))
+    return _slice_reader(engine, readers, cells_by_input(engine, sources, frame), len(frame))
 
 
 def aligned(
@@ -78,7 +75,7 @@ def aligned(
     A column that seems to be in another unit is an error. An input may have no column.
     """
     sources = engine.binder.sources(frame.columns, True, units, columns)
-    cells = cells_by_input(frame, sources)
+    cells = cells_by_input(engine, sources, frame)
     doubted = doubts(engine, sources, tallied(engine, sources, cells))
     if doubted:
         raise RulesysError(
@@ -94,12 +91,14 @@ def aligned(
     ]
     table = frame.copy(deep=False)
     for name, reader in column_readers(engine, sources, {}).items():
-        position, unit = sources[name]
+        position, unit, unit_column = sources[name]
         variable = engine.rulebase.variables[name]
         # An input's name may be another's `column`, which would win.
         own = (h for h in (name, *variable.columns) if engine.binder.find(h) == name)
         headers[position] = next(own, frame.columns[position])
-        if unit and unit.steps:
+        if unit_column is not None:
+            headers[unit_column] = f"{frame.columns[unit_column]} (applied)"
+        if unit_column is not None or (unit and unit.steps):
             table.isetitem(position, _in_own_unit(reader, cells[name]))
     return table.set_axis(headers, axis=1)
 
@@ -124,8 +123,19 @@ def doubt_text(name: str, header: Hashable, doubt: Doubt, rulebase: Rulebase) ->
     )
 
 
-def cells_by_input(frame: pd.DataFrame, sources: Mapping[str, Source]) -> Cells:
-    return {name: cells_of(frame.iloc[:, source.position]) for name, source in sources.items()}
+def cells_by_input(engine: Engine, sources: Mapping[str, Source], frame: pd.DataFrame) -> Cells:
+    return gathered(engine, sources, lambda position: frame.iloc[:, position])
+
+
+def gathered(
+    engine: Engine, sources: Mapping[str, Source], column_at: Callable[[int], pd.Series]
+) -> Cells:
+    cells = {name: cells_of(column_at(source.position)) for name, source in sources.items()}
+    for name, source in sources.items():
+        if source.unit_column is not None:
+            units = cells_of(column_at(source.unit_column))
+            cells[name] = with_units(engine.readers[name], cells[name], units)
+    return cells
 
 
 def column_readers(
@@ -135,7 +145,7 @@ def column_readers(
         name: ColumnReader(
             engine.readers[name], unit, doubted[name].unit if name in doubted else None
         )
-        for name, (_, unit) in sources.items()
+        for name, (_, unit, _) in sources.items()
     }
 
 

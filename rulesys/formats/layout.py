@@ -44,16 +44,20 @@ def find_layout(rows: Sequence[Row]) -> Layout | None:
             if len(headers) < widest:
                 return None
     headers = [" ".join(header.split()) for header in headers]
-    for below, row in filled[chosen + 1 : chosen + 2]:
+    start = at + 1
+    for beside, row in [*filled[chosen + 1 : chosen + 2], *filled[max(chosen - 1, 0) : chosen]]:
         units = [cell.strip("()[] -–") for cell in row] + [""] * len(headers)
-        # Dashes stand for no unit, or rule off the header.
         stated = sum(map(_is_unit, units)) >= max(_width(units) / 2, 1) and not _numbers(row)
-        stated &= any(_numbers(later) for _, later in filled[chosen + 2 :])
-        if stated or (_width(row) > 1 and not _width(units)):
+        if beside > at:
+            stated &= any(_numbers(later) for _, later in filled[chosen + 2 :])
+            # Dashes stand for no unit, or rule off the header.
+            stated |= _width(row) > 1 and not _width(units)
+        if stated and (beside > at or any(units[1:])):
             pairs = zip(headers, units, strict=False)
             headers = [f"{header} ({unit})" if unit else header for header, unit in pairs]
-            return Layout(headers, at, below + 1)
-    return Layout(headers, at, at + 1)
+            start = max(start, beside + 1)
+            break
+    return Layout(headers, at, start)
 
 
 def _is_title(rows: Sequence[tuple[int, Row]]) -> bool:

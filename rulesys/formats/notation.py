@@ -82,7 +82,7 @@ class Notation:
         if marks == {","}:
             # Commas between the cells speak against what another column's decimal commas suggest.
             return ("thousands", "decimal") if own or self.separator != "," else (None, None)
-        return None if self.separator == ";" else "decimal", None
+        return None if self.separator == ";" or (marks and not own) else "decimal", None
 
 
 def _shows(cells: pa.Array, mark: str) -> bool:

@@ -22,7 +22,7 @@ from rulesys.engine import Engine, runner
 from rulesys.engine.binding import Source
 from rulesys.formats import frames
 from rulesys.formats.cluster import engine_of, result_of
-from rulesys.formats.columns import ColumnReader, cells_of
+from rulesys.formats.columns import ColumnReader
 from rulesys.formats.notation import Notation, is_ambiguous
 from rulesys.formats.result_files import EXCEL_COLUMNS, EXCEL_ROWS, FORMATS, distinct
 from rulesys.formats.tables import Table, as_series, ready
@@ -108,7 +108,7 @@ def plan_for(
     for block in table.blocks():
         table.notation.learn(block)
         unused = {at for at in unused if as_series(ready(block, at, table.notation)).eq("").all()}
-        cells = _cells(block, unsure, table.notation)
+        cells = _cells(engine, block, unsure, table.notation)
         tallies = added([tallies, frames.tallied(engine, unsure, cells)])
         progress(rows := rows + len(block), None)
     kept = [at for at in range(len(table.headers)) if at not in unused]
@@ -201,15 +201,14 @@ def _score_remotely(plan: Plan, block: pa.Table) -> tuple[Any, Summary]:
     return _score_block(engine_of(plan.text), plan, block)
 
 
-def _cells(block: pa.Table, sources: Mapping[str, Source], notation: Notation) -> frames.Cells:
-    return {
-        name: cells_of(as_series(ready(block, source.position, notation)))
-        for name, source in sources.items()
-    }
+def _cells(
+    engine: Engine, block: pa.Table, sources: Mapping[str, Source], notation: Notation
+) -> frames.Cells:
+    return frames.gathered(engine, sources, lambda at: as_series(ready(block, at, notation)))
 
 
 def _score_block(engine: Engine, plan: Plan, block: pa.Table) -> tuple[Any, Summary]:
-    cells = _cells(block, plan.sources, plan.notation)
+    cells = _cells(engine, block, plan.sources, plan.notation)
     readers = frames.column_readers(engine, plan.sources, plan.doubted)
     results, invalid = frames.score_cells(engine, readers, cells, pd.RangeIndex(len(block)))
     summary = Summary(len(block), invalid=invalid)

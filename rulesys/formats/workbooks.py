@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from rulesys.engine.binding import looks_like_unit
 from rulesys.formats import limits
 from rulesys.formats.layout import FIRST_ROWS, find_layout
 from rulesys.formats.notation import Notation, could_be_thousands
@@ -139,6 +140,9 @@ def _text(cell: Any) -> str:
         if shown != "General":
             if re.fullmatch(r"[0#.,]+ ?%", shown):
                 return number_text(float(f"{value * 100:.15g}")) + "%"
+            labelled = re.fullmatch(r'(?:[0#.,]+|General)[\\ ]*"([^"]+)"', shown)
+            if labelled and looks_like_unit(unit := labelled[1].strip()):
+                return f"{value:.15g} {unit}"
             if re.fullmatch("00+", shown) and isinstance(value, int):
                 return str(value).zfill(len(shown))
         # Excel keeps 15 digits, and leaves the noise of binary arithmetic beyond them.

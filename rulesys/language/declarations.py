@@ -8,6 +8,7 @@ from rulesys.language.comments import NUMBERED
 from rulesys.language.diagnostics import Faults
 from rulesys.language.drafts import Draft, Part
 from rulesys.language.terms import LARGEST, build_term
+from rulesys.language.units import differ_in_size
 from rulesys.model import Category, Header, Place, Unit, Using, Variable
 from rulesys.model.names import STATUSES, name_key, number_text, unit_key
 from rulesys.model.operators import OPERATORS
@@ -156,6 +157,10 @@ def _check_units(units: tuple[Unit, ...], faults: Faults) -> None:
         if unit.steps and unit is units[0]:
             help = 'list it first as it is: unit "mg/dL", "umol/L" / 17.1'
             faults.add("unit", unit.place, "the file's own unit needs no conversion", help)
+        if not unit.steps and other is unit and differ_in_size(units[0].name, unit.name):
+            message = f'"{unit.name}" needs the steps that convert it to "{units[0].name}"'
+            help = 'as in unit "mg/dL", "umol/L" / 17.1; write `* 1` if the numbers are the same'
+            faults.add("unit", unit.place, message, help)
         if any(sign in "*/" and number == 0 for sign, number in unit.steps):
             faults.add("unit", unit.place, "a conversion cannot multiply or divide by 0")
 

@@ -70,6 +70,8 @@ class _Declaration:
         if token.type == "NAME":
             if token.lower() in RESERVED:
                 help = "it cannot be a name; is something missing before it?"
+                if token.lower() == "if" and self.tokens[0].lower() == "let":
+                    help = "to choose by a category, write `by sex (male: 1, female: 2)`"
                 self._fail("reserved", token, f"`{token}` is a reserved word", help)
             elif not token.isidentifier():
                 help = "a name holds letters, digits and `_`; other text goes in a quoted label"

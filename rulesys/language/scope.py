@@ -44,7 +44,9 @@ class Scope:
         message = (
             f"`{variable.name}` has no {'value' if variable.values else 'term'} called `{name}`"
         )
-        if members:
+        if name_key(name) in ("missing", "blank", "null", "na"):
+            self.faults.add("unknown-name", place, message, f"write `{variable.name} is unknown`")
+        elif members:
             self.faults.unknown(place, message, name, members.values())
         else:
             help = f"give it `term {name} = rises(a, b)` if it is a number, or `values {name}, ...`"

@@ -31,6 +31,12 @@ _STRAY_HELP = {
     "[": "use round brackets",
     "\x00": "the file seems to be UTF-16; save it as UTF-8",
 }
+_PAIRS_HELP = {
+    "* *": "a power is written with `^`",
+    "/ /": "a comment starts with `#`",
+    "= >": "write `>=` to compare, or `then` to conclude",
+    "= <": "write `<=`",
+}
 
 
 def report_unexpected(
@@ -83,6 +89,8 @@ def _choices(before: list[Token], wanted: list[str]) -> str:
 def _help(token: Token, before: list[Token], wanted: list[str]) -> str:
     last = before[-1].type if before else ""
     types = [t.type for t in before[-3:]]
+    if before and (habit := _habit(token, before, wanted)):
+        return habit
     if "TEXT" in wanted and last in ("UNIT", "BECAUSE", "ABOUT", "SOURCE", "COLUMN", "TEST", "BY"):
         return f'put it in double quotes: {before[-1]} "..."'
     if types[-2:] == ["NUMBER", "COMMA"] or (last == "NUMBER" and token == ","):
@@ -118,3 +126,30 @@ def _help(token: Token, before: list[Token], wanted: list[str]) -> str:
         if last == "NAME" and before[-1].line == token.line:
             return f"a name has no spaces: `{before[-1]}_{token}`"
     return ""
+
+
+def _habit(token: Token, before: list[Token], wanted: list[str]) -> str:
+    """Help for what prose and other notations lead people to type."""
+    last, word, types = before[-1], token.lower(), [t.type for t in before]
+    testing = before[0].lower() == "test"
+    if "between" in (word, last.lower()):
+        return "compare twice and join with `and`: `x >= 30 and x < 45`"
+    if word == "x" and "*" in wanted and last.line == token.line:
+        return "multiply with `*`"
+    if (word == "/" and "," in wanted and "*" not in wanted) or (testing and word == "and"):
+        return "separate them with commas"
+    if word == "-" and "to" in wanted:
+        return "a range is written `range 1 to 5`"
+    if token.type == "COMPARE" and last.type == "IS":
+        return f"leave out `is`: `{before[-2]} {token} ...`"
+    if token.type == "NUMBER" and types[-3:] == ["IS", "NAME", "LPAR"] and "THEN" in types:
+        return f"a pair follows `with`: `{before[-2]} with (0.8, 0.1)`"
+    if testing and token.type == "NAME" and last == "=":
+        return f"a class follows `is`: `expect {before[-2]} is {token}`"
+    if types[-4:] == ["IS", "NAME", "OR", "NAME"] and word in ("then", "and", "or"):
+        return f"write `{before[-5]} is one of ({before[-3]}, {last})`"
+    in_condition = "IF" in types and "THEN" not in types and last.line == token.line
+    if in_condition and last.type == "NUMBER" and token.type in ("NAME", "TEXT"):
+        advice = "leave out the unit, if this is one: a rule's numbers are in the input's own"
+        return "" if nearest(token, ["then", "and", "or"]) else advice
+    return _PAIRS_HELP.get(f"{last} {token}", "")

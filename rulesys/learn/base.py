@@ -26,6 +26,7 @@ makes inner splits.
 """
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
@@ -45,9 +46,11 @@ from rulesys.api import System
 from rulesys.formats.frames import aligned
 from rulesys.learn.columns import cell_text, class_values
 from rulesys.learn.fitted import assemble, expert_output
-from rulesys.learn.folds import make_folds
+from rulesys.learn.folds import make_folds, repeated_patients, together_note
+from rulesys.learn.missing_codes import missing_codes
 from rulesys.learn.naming import Namer
 from rulesys.learn.provenance import settings_line
+from rulesys.learn.selectors import Selector
 from rulesys.learn.tables import as_table, has_names, without_repeats
 from rulesys.learn.training import Learned, Progress, Training, giveaway_notes
 from rulesys.learn.validation import Validation, cutoff_for, plain_models
@@ -120,6 +123,9 @@ class RuleLearner(BaseEstimator):
         """With whatever follows from the held-out predictions, and header lines that tell of it."""
         return learned, []
 
+    def _cautions(self, training: Training) -> list[str]:
+        return []
+
     def fit(
         self,
         X: Any,
@@ -170,7 +176,9 @@ class RuleLearner(BaseEstimator):
         vocabulary, training = self._prepare(table, given, task)
         learned, told = self._finished(self._learn(training), training)
         warned = giveaway_notes(training, vocabulary.headers, title)
-        self.notes_ = [*notes, *vocabulary.notes, *warned]
+        self.notes_ = [*notes, *vocabulary.notes, *warned, *self._cautions(training)]
+        if self.validation_:
+            self.notes_ += map(together_note, repeated_patients(table))
         about = [
             origin_line(Origin(len(table), source, task.seed), learned.description),
             _census(training),
@@ -205,9 +213,10 @@ class RuleLearner(BaseEstimator):
     ) -> tuple[Vocabulary, Training]:
         vocabulary, values, unknown = describe(table, expert, [task.output.name])
         if self.selector is not None and vocabulary.usable:
-            vocabulary, kept = vocabulary.selected(
-                clone(self.selector), values, unknown, task.target
-            )
+            target = task.target
+            if not task.classes and isinstance(self.selector, Selector):  # ours need classes
+                target = np.searchsorted(np.quantile(target, [0.25, 0.5, 0.75]), target)
+            vocabulary, kept = vocabulary.selected(clone(self.selector), values, unknown, target)
             values, unknown = values[:, kept], unknown[:, kept]
         variables = tuple(vocabulary.rulebase.variables[name] for name in vocabulary.usable)
         return vocabulary, replace(task, variables=variables, values=values, unknown=unknown)
@@ -217,7 +226,8 @@ class RuleLearner(BaseEstimator):
     ) -> Validation:
         # Duplicates are judged without identifiers, which would tell any two rows apart.
         values = describe(table, expert, [task.output.name])[1]
-        folds = make_folds(values, task.target if task.classes else None, count, task.seed)
+        classes = task.target if task.classes else None
+        folds = make_folds(values, classes, count, task.seed, repeated_patients(table).values())
         shape = (len(table), task.classes) if task.classes else (len(table),)
         predictions: dict[str, np.ndarray] = {}
         for number, (seen, held_out) in enumerate(folds, 1):
@@ -248,6 +258,9 @@ class RuleLearner(BaseEstimator):
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
             )
+        if hasattr(self, "feature_names_in_"):
+            message = "X does not have valid feature names, so its columns go by their positions"
+            warnings.warn(message, stacklevel=3)
         return table.set_axis(self._headers, axis=1)
 
     def __sklearn_tags__(self) -> Tags:
@@ -310,6 +323,19 @@ class RuleClassifier(ClassifierMixin, RuleLearner):
         )
         return replace(learned, output=replace(learned.output, cutoffs=((name, cutoff),))), [told]
 
+    def _cautions(self, training: Training) -> list[str]:
+        names = training.output.categories
+        if self.sensitivity:
+            name = names[training.positive]
+            guessed = self.positive is None and name != "yes"
+            return [f"The cutoff finds `{name}`; --positive names another class."] * guessed
+        if not self.validation_:
+            return []
+        chosen = np.unique(self.validation_.held_out.argmax(axis=1))
+        never = ", ".join(f"`{name}`" for at, name in enumerate(names) if at not in chosen)
+        advice = "Read the degrees, or screen for a class with --sensitivity and --positive."
+        return [f"No held-out patient was given {never}. {advice}"] * bool(never)
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """Typical values stand in for all that is unknown, unseen or invalid."""
         table = self._table(X)
@@ -325,9 +351,15 @@ class RuleClassifier(ClassifierMixin, RuleLearner):
 class RuleRegressor(RegressorMixin, RuleLearner):
     def _target(self, y: np.ndarray, output: Variable) -> tuple[np.ndarray, Variable, int]:
         try:
-            return y.astype(float), output, 0
+            numbers = y.astype(float)
         except ValueError as error:
             raise RulesysError(f"a regressor's target must be numbers: {error}") from None
+        for code in missing_codes(*np.unique(numbers, return_counts=True)):
+            raise RulesysError(
+                f"the target's {number_text(code)} lies far from its other values, and looks like "
+                "a code for unknown; leave those cells blank"
+            )
+        return numbers, output, 0
 
     def predict(self, X: Any) -> np.ndarray:
         """Typical values stand in for all that is unknown, unseen or invalid."""

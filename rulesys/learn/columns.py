@@ -20,7 +20,7 @@ _ENOUGH_ROWS = 20
 """With fewer, values that all differ prove nothing."""
 _FEW_VALUES = 10
 
-_ID_HEADER = re.compile(
+ID_HEADER = re.compile(
     r"^\s*$|^(?i:unnamed: \d+|index|row|no\.?)$"
     r"|^(?i:(?:patient|subject|case|record)[\W_]*(?:id|no|number))$"
     r"|(?:^|[\W_])(?i:id|mrn|uuid)$|[a-z](?:ID|Id)$"
@@ -45,7 +45,7 @@ def declared(header: str, cells: pd.Series) -> Variable:
     except TypeError:
         raise Unusable("it holds something other than numbers and text") from None
     distinct = np.asarray(index, object)
-    if _ID_HEADER.search(header) and len(distinct) >= _ENOUGH_ROWS:
+    if ID_HEADER.search(header) and len(distinct) >= _FEW_VALUES:
         raise Unusable("it looks like an identifier")
     if cells.dtype.kind != "b" and not isinstance(cells.dtype, pd.CategoricalDtype):
         units = _units_of_numbers(header, cells, distinct)
@@ -106,7 +106,10 @@ def named_values(texts: Sequence[str], namer: Namer) -> tuple[Category, ...]:
 
 
 def class_values(labels: Sequence[object]) -> tuple[Category, ...]:
-    return named_values([cell_text(label) for label in labels], Namer("class", reserved=STATUSES))
+    texts = [cell_text(label) for label in labels]
+    if texts == ["0", "1"]:
+        return Category("no", ("0",)), Category("yes", ("1",))
+    return named_values(texts, Namer("class", reserved=STATUSES))
 
 
 def flag_values(header: str, distinct: np.ndarray) -> tuple[Category, ...]:
@@ -123,4 +126,4 @@ def is_identifier(header: str, distinct: np.ndarray, known: int) -> bool:
     if known < _ENOUGH_ROWS or (distinct % 1).any():
         return False
     counts_rows = len(distinct) == known and np.ptp(distinct) < 2.5 * known
-    return bool(counts_rows or (_ID_HEADER.search(header) and len(distinct) >= _ENOUGH_ROWS))
+    return bool(counts_rows or (ID_HEADER.search(header) and len(distinct) >= _FEW_VALUES))

@@ -125,7 +125,8 @@ def _facing(training: Training, lines: list[_Line]) -> list[_Line]:
             return False
         if len(training.variables[finding.position].values) == 2:
             return None
-        return bool(strength([finding], training).mean() > 0.5)
+        # Turned, `grade is II` would say of grade III what only holds for it and grade I pooled.
+        return len(finding.codes) > 1 and bool(strength([finding], training).mean() > 0.5)
 
     turns = [len(line.findings) == 1 and must_turn(line.findings[0]) for line in lines]
     lines = [line.turned() if turn else line for line, turn in zip(lines, turns, strict=True)]

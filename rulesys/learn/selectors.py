@@ -20,6 +20,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from rulesys.analysis.targets import MOST_CLASSES
 from rulesys.learn.association import associations
 from rulesys.learn.features import Features
 from rulesys.learn.infogain import information_gains
@@ -253,6 +254,8 @@ def _class_codes(y: Any) -> np.ndarray:
     if labels.dtype.kind == "f" and type_of_target(labels) == "continuous":
         raise RulesysError("selection needs a target of classes, not a continuous one")
     codes, classes = pd.factorize(labels, sort=True)
+    if len(classes) > MOST_CLASSES:
+        raise RulesysError(f"selection needs classes, but the target has {len(classes):,} values")
     if len(classes) < 2:
         raise RulesysError("the target has only one class, so no feature can tell classes apart")
     return codes

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 _GUIDE = (
     "Each rule is a leaf, and votes as far as its condition holds. A pair is (belief, doubt) in a "
-    "class; what they leave of 1 is hesitation, which is larger where a leaf had few cases. Terms "
+    "class; what they leave of 1 is hesitation, which is larger where a leaf had few cases, as "
+    "far as a share near 0 or 1 leaves room. Terms "
     "such as `high` are relative to these patients, not to reference ranges."
 )
 

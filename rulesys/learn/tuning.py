@@ -14,7 +14,7 @@ from rulesys.analysis.examples import run_examples
 from rulesys.analysis.origins import Origin, origin_of, tuning_line
 from rulesys.api import System, load
 from rulesys.learn.training import Progress
-from rulesys.learn.tuning_changes import Change, changes, other_outputs, recounted
+from rulesys.learn.tuning_changes import Change, changes, other_outputs, without_stale_evidence
 from rulesys.learn.tuning_numbers import PARTS, Numbers
 from rulesys.learn.tuning_rows import searched, split
 from rulesys.learn.tuning_search import Search
@@ -27,6 +27,7 @@ MEASURES = {"brier": "Brier score", "rmse": "RMSE", "auc": "AUC", "accuracy": "a
 
 _HYBRID_METHODS = ("average", "sum", "points", "vote")
 _MOST_KNOBS = 2000
+_SEEN_BEFORE = "If it was learned from these same rows, the scores before and after are too good."
 
 
 @dataclass(frozen=True)
@@ -138,13 +139,14 @@ def tune(
             + f" On {len(testing):,} held-out rows: {_compared(before, after)}."
             + f" It does WORSE there than the original: {worse}." * bool(worse)
             + f" It is WORSE there in {slipped}." * bool(slipped)
+            + f" {_SEEN_BEFORE}" * bool(origin_of(original))
             + " What is said above is of the earlier numbers." * bool(original.header.about)
         )
-        result = System.of_model(_with_about(recounted(original, tuned, cohort), line))
+        result = System.of_model(_with_about(without_stale_evidence(original, tuned, name), line))
         broken = _broken_tests(system, result)
         notes += _consequences(original, tuned, training.output)
     if origin_of(original):
-        notes.append("If it was learned from these same rows, the score before is too good.")
+        notes.append(_SEEN_BEFORE)
     return Tuning(
         result,
         applied,

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from rulesys.analysis.cohort import Cohort, Scored
-from rulesys.analysis.rule_statistics import Workings
+from rulesys.analysis.rule_statistics import claimed_classes
 from rulesys.analysis.seals import canonical_form
-from rulesys.engine import Engine
 from rulesys.language.phrases import conclusion_text, condition_text, shape_text
-from rulesys.model import Evidence, Rulebase
+from rulesys.model import Rule, Rulebase
 from rulesys.model.names import number_text
 
 
@@ -58,19 +56,17 @@ def other_outputs(original: Rulebase, tuned: Rulebase, output: str) -> list[str]
     return sorted(_changed_outputs(original, tuned) - {v.name for v in original.upstream(output)})
 
 
-def recounted(original: Rulebase, tuned: Rulebase, cohort: Cohort) -> Rulebase:
-    """With fresh `evidence` on each rule whose meaning changed; none, if there are no classes
-    by which to count it."""
-    stale = [
-        (at, now)
-        for at, (was, now) in enumerate(zip(original.rules, tuned.rules, strict=True))
-        if now.evidence and canonical_form(original, was) != canonical_form(tuned, now)
-    ]
-    workings = (
-        Workings(Scored(Engine(tuned), cohort)) if stale and cohort.kind == "classes" else None
-    )
-    for at, rule in stale:
-        counted = workings and workings.rule(at)
-        fresh = Evidence(counted.cases, counted.correct) if counted else None
-        tuned = tuned.replacing(rule, replace(rule, evidence=fresh))
+def without_stale_evidence(original: Rulebase, tuned: Rulebase, output: str) -> Rulebase:
+    """`evidence` stays on a rule that fires for the same patients, and favours the same classes."""
+    has_classes = bool(original.variables[output].values)
+
+    def counted_by(rulebase: Rulebase, rule: Rule, was: Rule) -> object:
+        if not has_classes:
+            return canonical_form(rulebase, rule)
+        firing = canonical_form(rulebase, replace(rule, conclusions=was.conclusions))
+        return firing, claimed_classes(rulebase, rule, output)
+
+    for was, now in zip(original.rules, tuned.rules, strict=True):
+        if now.evidence and counted_by(original, was, was) != counted_by(tuned, now, was):
+            tuned = tuned.replacing(now, replace(now, evidence=None))
     return tuned

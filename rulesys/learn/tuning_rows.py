@@ -8,7 +8,7 @@ from rulesys.analysis.cohort import Cohort
 from rulesys.analysis.targets import Target
 from rulesys.engine.patients import Patients
 from rulesys.engine.readings import State
-from rulesys.learn.folds import make_folds
+from rulesys.learn.folds import make_folds, repeated_patients, together_note
 from rulesys.learn.tuning_trials import Trial
 from rulesys.model import IsUnknown, Rulebase, RulesysError, Variable
 from rulesys.model.conditions import clauses
@@ -74,7 +74,9 @@ def split(
         .reshape(-1, cohort.count)
         .T
     )
-    folds = make_folds(read, strata, 20, seed)
+    patients = repeated_patients(cohort.table)
+    notes += map(together_note, patients)
+    folds = make_folds(read, strata, 20, seed, patients.values())
     count = min(max(round(held_out * len(folds)), 1), len(folds) - 1)
     if not count:
         raise RulesysError("every row has the same inputs, so none can be held out")

@@ -20,10 +20,11 @@ from rulesys.engine.readings import State
 from rulesys.engine.settling import at_typical
 from rulesys.formats.frames import patient_reader
 from rulesys.learn.columns import Unusable, declared, flag_values, is_identifier
+from rulesys.learn.missing_codes import missing_codes
 from rulesys.learn.naming import Namer, enclosing, readable
 from rulesys.learn.selectors import Selector
 from rulesys.model import Rulebase, Variable
-from rulesys.model.names import header_key
+from rulesys.model.names import header_key, number_text
 
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 
@@ -135,6 +136,11 @@ def describe(
                 notes.append(_left_out(header, reason))
                 del columns[variable.name]
                 continue
+            if own and variable.missing:
+                notes.append(
+                    f"In `{header}`, {' and '.join(variable.missing)} lies far from the other "
+                    "values, and was taken as a code for unknown. --terms can say otherwise."
+                )
             if faulty := np.count_nonzero(column.states == State.INVALID):
                 assert column.problem is not None
                 problem = column.problems[column.problem.max()]
@@ -205,11 +211,24 @@ def _is_measure(variable: Variable, rulebase: Rulebase) -> bool:
     return any(v.role == "input" and not v.values for v in rulebase.upstream(variable.name))
 
 
+def _known(variable: Variable, column: Column) -> np.ndarray:
+    """The usable values. A censored one stands at its limit, and a stretch at its middle."""
+    if column.state is None:
+        return column.low
+    low, high = (end[column.state == State.INTERVAL] for end in (column.low, column.high))
+    least, most = variable.domain
+    limits = np.where(low == least, high, np.where(high == most, low, low / 2 + high / 2))
+    # `<14` ends a hair below 14.
+    distinct, positions = np.unique(limits, return_inverse=True)
+    limits = np.array([float(f"{x:.11g}") * (abs(x) > 1e-299) for x in distinct])[positions]
+    return np.append(column.low[column.state == State.KNOWN], limits[np.isfinite(limits)])
+
+
 def _measured(
     variable: Variable, header: str, column: Column, own: bool
 ) -> tuple[Variable, Column]:
     """With `seen` and `typical`. One of the table's `own` inputs may turn out to be a flag."""
-    known = column.low if column.state is None else column.low[column.state == State.KNOWN]
+    known = _known(variable, column)
     if not len(known):
         problem = column.problems[column.problem.max()] if column.problem is not None else ""
         raise Unusable(f"it {problem}" if problem else "it has no values")
@@ -217,10 +236,17 @@ def _measured(
     if own and not variable.values:
         if is_identifier(header, distinct, len(known)):
             raise Unusable("it looks like an identifier")
+        if codes := missing_codes(distinct, counts):
+            absent = np.isin(column.low, codes) & (column.states == State.KNOWN)
+            low, high = np.where(absent, -np.inf, column.low), np.where(absent, np.inf, column.high)
+            state = np.where(absent, np.int8(State.UNKNOWN), column.states)
+            variable = replace(variable, missing=tuple(map(number_text, codes)))
+            column = replace(column, low=low, high=high, state=state)
+            return _measured(variable, header, column, own=False)
         if (flags := flag_values(header, distinct)) and State.INTERVAL not in column.states:
-            codes = 1.0 * (column.low == distinct[1])
+            second = 1.0 * (column.low == distinct[1])
             variable, distinct = replace(variable, values=flags), np.arange(2.0)
-            column = replace(column, low=codes, high=codes)
+            column = replace(column, low=second, high=second)
     typical: float | str
     if variable.values:
         typical = variable.categories[int(distinct[counts.argmax()])]

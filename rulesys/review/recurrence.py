@@ -102,13 +102,14 @@ class Refits:
     def _systems(self) -> Iterator[System]:
         from sklearn.base import is_classifier
 
-        from rulesys.learn.folds import make_folds
+        from rulesys.learn.folds import make_folds, repeated_patients
 
         target, learner = self._target, self._learner
         inputs = self._cohort.table.drop(columns=self._dropped, errors="ignore")
         classes = target.codes if is_classifier(learner) else None
         wanted = target.labels if is_classifier(learner) else target.labels.astype(float)
-        folds = make_folds(inputs, classes, self.count, learner.random_state)
+        patients = repeated_patients(self._cohort.table).values()
+        folds = make_folds(inputs, classes, self.count, learner.random_state, patients)
         self.count = len(folds)
         for seen, _ in folds:
             yield learner.fit(inputs.iloc[seen], wanted.iloc[seen]).rulebase_

@@ -176,6 +176,7 @@ class Document:
         if word_key(word) not in by_key:
             names = by_key.values()
             help = suggestion(word, names) or f"choose from {', '.join(names)}"
+            help = "put a space after the colon" if ":" in word else help
             self.faults.add("unknown-name", word.place, message, help if names else "")
         return by_key.get(word_key(word))
 

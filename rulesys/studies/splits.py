@@ -1,25 +1,10 @@
 """The training and test rows of a protocol. Rows that belong together stay on one side."""
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from rulesys.learn.folds import make_folds
 from rulesys.model import RulesysError
 from rulesys.studies.recipes import Protocol
-
-
-def joined(*groupings: np.ndarray) -> np.ndarray:
-    """One grouping, in which rows are together if any of the given ones puts them together."""
-    rows = np.arange(len(groupings[0]))
-    firsts = []
-    for grouping in groupings:
-        _, first, inverse = np.unique(grouping, return_index=True, return_inverse=True)
-        firsts.append(first[inverse])
-    ends = np.tile(rows, len(groupings)), np.concatenate(firsts)
-    links = coo_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
-    return pd.factorize(connected_components(links, directed=False)[1])[0]
 
 
 def derived_seed(*numbers: int) -> int:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rulesys.analysis.targets import Target, find_column, label_texts, positive_class, split_target
+from rulesys.analysis.targets import Target, find_column, positive_class, split_target
 from rulesys.api import System, load
 from rulesys.formats.frames import aligned
-from rulesys.learn.folds import copies
+from rulesys.learn.folds import copies, grouping_by, joined, repeated_patients, together_note
 from rulesys.model import RulesysError
 from rulesys.model.names import header_key
 from rulesys.studies.cohorts import Cohort, cohort_of, condition_on, with_classes
 from rulesys.studies.fixed_rules import fixed_prediction
 from rulesys.studies.predictions import Prediction
 from rulesys.studies.recipes import Model, Recipe, Variant
-from rulesys.studies.splits import held_out_rows, joined
+from rulesys.studies.splits import held_out_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +75,10 @@ def _unsplit(recipe: Recipe, variant: Variant, table: pd.DataFrame) -> Trial:
     if repeated := len(groups) - groups.max() - 1:
         notes.append(f"{repeated:,} of the rows repeat another, and stay with it in every split.")
     if group := recipe.protocol.group:
-        codes = pd.factorize(label_texts(rows[find_column(rows.columns, group)]))[0]
-        groups = joined(groups, np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+        groups = joined(groups, grouping_by(rows[find_column(rows.columns, group)]))
+    elif patients := repeated_patients(rows):
+        groups = joined(groups, *patients.values())
+        notes += map(together_note, patients)
     fixed, terms = {}, {}
     for model in variant.models:
         options = dict(model.options)

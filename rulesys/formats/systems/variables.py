@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from rulesys.formats.systems.foreign import ForeignSystem, ForeignVariable, Source
 from rulesys.formats.systems.naming import Names
@@ -54,9 +55,10 @@ def declared(
 
     mamdani = method in MAMDANI_METHODS
     stated = carried and (carried.range or carried.seen)
-    if stated and stated[0] < stated[1] and foreign.range not in (stated, None):
-        system.note(f"the range of `{name}` was edited, so its `rulesys` comment was not used")
-        carried = None
+    if carried and stated and stated[0] < stated[1] and foreign.range not in (stated, None):
+        system.note(f"the range of `{name}` was edited, so any `typical` value was dropped")
+        edited: dict[str, Any] = {"range" if carried.range else "seen": foreign.range}
+        carried = replace(carried, typical=None, **edited)
     if carried and (carried.range or not mamdani):
         kept = ("label", "units", "range", "seen", "typical", "missing", "columns")
         variable = replace(variable, **{field: getattr(carried, field) for field in kept})

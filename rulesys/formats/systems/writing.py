@@ -1,5 +1,6 @@
 """Writes a rulebase as a `.fis`, `.fcl` or `.fll` file."""
 
+import zlib
 from typing import NamedTuple
 
 from rulesys.formats.systems.exporting import Refusals, exported, refuse_needed_defaults
@@ -9,8 +10,6 @@ from rulesys.formats.systems.fll_writer import fll_lines
 from rulesys.formats.systems.formulas import coefficients_of
 from rulesys.formats.systems.vocabulary import note_differences
 from rulesys.model import Rulebase, RulesysError
-
-MARK = "Written by rulesys."
 
 DIALECTS = {".fis": ("matlab", "octave"), ".fcl": ("fuzzylite", "jfuzzylogic"), ".fll": ()}
 _WRITERS = {".fis": (fis_lines, "%"), ".fcl": (fcl_lines, "//"), ".fll": (fll_lines, "#")}
@@ -48,10 +47,20 @@ def export_system(
         refuse_needed_defaults(rulebase, system, refusals)
     refusals.raise_any()
     note_differences(system, ending)
-    head = [f"{MARK} It reads the lines below to restore what this format has no place for."]
+    head = ["It reads the lines below to restore what this format has no place for."]
     head += [f"rulesys {name} = {text}" for name, text in system.carried.items()]
     text = "\n".join([*(f"{comment} {line}" for line in head), "", *lines, ""])
+    text = f"{comment} {_mark(text.encode())}\n{text}"
     return Exported(text, tuple(system.notes))
+
+
+def _mark(body: bytes) -> str:
+    return f"Written by rulesys, with checksum {zlib.crc32(body)}."
+
+
+def is_untouched_export(data: bytes) -> bool:
+    first, _, body = data.partition(b"\n")
+    return first.endswith(_mark(body).encode())
 
 
 def _reserved(rulebase: Rulebase, ending: str) -> set[str]:

@@ -105,7 +105,17 @@ function changeIn(form) {
   return { action, rule, before, text: fields.get("text") ?? "", comment: fields.get("comment") ?? "" };
 }
 
+/** An approval seals what is in the file, so that must be what is on screen. */
+function hasUnsavedEdit(within, faults) {
+  const edited = all(".corners input, .editor textarea", within).find(isEdited);
+  if (!edited) return false;
+  faults.innerHTML = '<div class="fault"><p>Save or cancel your edit first, then accept.</p></div>';
+  edited.focus();
+  return true;
+}
+
 function decide(card, action) {
+  if (action === "accept" && hasUnsavedEdit(card, card.querySelector(".decision .faults"))) return;
   const form = card.querySelector(".decision");
   const { rule, comment } = changeIn(form);
   send("change", { action, rules: [rule], comment }, form);
@@ -166,7 +176,7 @@ document.addEventListener("click", ({ target }) => {
   else if (button.dataset.line) pointAt(button.form.elements.text, button.dataset);
   else if ("dismiss" in button.dataset) place({ effect: "" });
   else if (button.id === "undo") undo();
-  else if (button.id === "rest") {
+  else if (button.id === "rest" && !hasUnsavedEdit(byId("rules"), byId("trouble"))) {
     const rules = all(".rule[data-rest]").map((card) => Number(card.dataset.rule));
     send("change", { action: "accept", rules });
   }
