@@ -229,3 +229,11 @@ def test_score_says_which_unit_it_assumed(cli):
 def test_a_table_with_both_decimal_signs_leaves_1_200_in_doubt(cli):
     Path("t.csv").write_text('bilirubin,k,score\n1.200,"4,1",0.5\n')
     assert WARD.score(read_table("t.csv"), partial=True)["b_status"].tolist() == ["invalid"]
+
+
+def test_a_bare_number_among_cells_in_another_unit_and_true_as_a_lab():
+    cells = ["45 umol/L", "50 µmol/l", "2 umol/L", "6"]
+    scores = WARD.score(pd.DataFrame({"bilirubin": cells}), partial=True)
+    assert scores["b_status"].tolist() == ["ok", "ok", "ok", "invalid"]
+    assert WARD.score(pd.DataFrame({"bilirubin": cells[2:]}), partial=True)["b"][1] == 6
+    assert WARD.score(pd.DataFrame({"bilirubin": [True]}), partial=True)["b_status"][0] == "invalid"

@@ -101,9 +101,8 @@ class Reader:
     def read(self, value: object) -> Reading:
         try:
             if isinstance(value, bool | np.bool_):
-                return (
-                    self._text(str(value)) if self.variable.values else self._number(float(value))
-                )
+                is_flag = not (self.variable.values or self.units)  # a measurement is never True
+                return self._number(float(value)) if is_flag else self._text(str(value))
             if isinstance(value, Real | Decimal):
                 return self._number(float(widened(value) if type(value) is np.float32 else value))
             if isinstance(value, str):

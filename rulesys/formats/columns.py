@@ -13,6 +13,7 @@ from rulesys.engine.patients import Column
 from rulesys.engine.readings import Reader, Reading, State, converted, widened
 from rulesys.formats.cells import plain_numbers, whole
 from rulesys.model import Unit
+from rulesys.model.names import unit_key
 
 _NO_UNIT = re.compile(r"(?:[^\w%°]|[0-9]|(?<=[0-9.])e(?=[-+0-9])|to\b)*", re.IGNORECASE)
 _FEW = 64
@@ -49,7 +50,7 @@ class ColumnReader:
 
     def column(self, cells: Any) -> Column:
         numeric = not self._reader.variable.values
-        if numeric and cells.dtype.kind in "fiub":
+        if numeric and cells.dtype.kind in "fiu":
             return self._of_numbers(_floats(cells))
         codes, distinct = _factorized(cells)
         if not (numeric and len(distinct) > _FEW):
@@ -71,6 +72,16 @@ class ColumnReader:
                 reading = self._unlimited.read(cell)
                 numbers[position] = reading.low if reading.state == State.KNOWN else np.nan
         return np.append(self._without_codes(numbers), np.nan)[codes]
+
+    def stating(self, cells: Any, unit: Unit) -> int:
+        """How many cells name this unit themselves."""
+        if cells.dtype.kind in "fiub":
+            return 0
+        codes, distinct = _factorized(cells)
+        ending = unit_key(unit.name)
+        worded = np.flatnonzero(np.isnan(_plain(distinct)))
+        named = [at for at in worded if unit_key(str(distinct[at])).endswith(ending)]
+        return int(np.isin(codes, named).sum()) if named else 0
 
     def with_unit(self, cell: object) -> object:
         """The cell as it would have to be typed on its own."""

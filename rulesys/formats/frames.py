@@ -157,7 +157,9 @@ def tallied(engine: Engine, sources: Mapping[str, Source], cells: Cells) -> Tall
         reader = ColumnReader(engine.readers[name])
         tally = tallies[name, rival.unit.name] = Tally()
         for start in range(0, len(cells[name]), _COUNTED_AT_ONCE):
-            tally.count(rival, reader.bare_numbers(cells[name][start : start + _COUNTED_AT_ONCE]))
+            part = cells[name][start : start + _COUNTED_AT_ONCE]
+            tally.count(rival, bare := reader.bare_numbers(part))
+            tally.stated += reader.stating(part[np.isnan(bare)], rival.unit)
     return tallies
 
 

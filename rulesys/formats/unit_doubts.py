@@ -64,6 +64,8 @@ class Tally:
     """Of the possible values, how many lie past each mark."""
     some_possible: set[float] = field(default_factory=set)
     some_rescued: set[float] = field(default_factory=set)
+    stated: int = 0
+    """Cells that name the other unit. The rest of the counts are of bare numbers."""
 
     def count(self, rival: Rival, values: np.ndarray) -> None:
         values = np.ascontiguousarray(values)
@@ -93,6 +95,7 @@ class Tally:
             self.past + other.past,
             set(list(self.some_possible | other.some_possible)[:_ENOUGH_DISTINCT]),
             set(list(self.some_rescued | other.some_rescued)[:_ENOUGH_DISTINCT]),
+            self.stated + other.stated,
         )
 
 
@@ -200,6 +203,8 @@ def doubts(engine: Engine, sources: Mapping[str, Source], tallies: Tallies) -> d
         if _out_of_range(tally):
             counts = f"{tally.rescued:,} of its {tally.filled:,} values"
             found.setdefault(name, Doubt(rival.unit, f"{counts} can be only in that unit"))
+        elif tally.stated >= 3 * tally.filled > 0:
+            found.setdefault(name, Doubt(rival.unit, f"{tally.stated:,} of its cells say so"))
         elif _unlike_examples(rival, tally) and not (own and own in vouched):
             found.setdefault(name, Doubt(rival.unit, "nearly all its values look like that unit"))
     stated = [name for name, source in sources.items() if source.unit and source.unit.steps]

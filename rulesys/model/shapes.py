@@ -72,7 +72,7 @@ def _apart(a: float, b: float) -> str | None:
 
 
 def _sloping(*slopes: float) -> str | None:
-    return None if all(slopes) else "its slope cannot be 0"
+    return None if min(map(abs, slopes)) > 1e-100 else "its slope cannot be 0"
 
 
 def _both_sloping(*both: float) -> str | None:
