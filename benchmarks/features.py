@@ -162,7 +162,7 @@ def commands() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for count in (2000, 20_000):
             frame = liver_panels(count)
-            risk = np.log(frame.alt * frame.bilirubin / frame.albumin**2)
+            risk = np.log(frame.alt * (frame.bilirubin + 0.1) / frame.albumin**2)
             ill = risk + np.random.default_rng(2).normal(size=count) > 1.5
             frame = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.05)
             frame.assign(ill=np.where(ill, "yes", "no")).to_csv("p.csv", index=False)

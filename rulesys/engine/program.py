@@ -66,14 +66,17 @@ class Program:
     def run(self, columns: Sequence[np.ndarray] | np.ndarray, count: int) -> np.ndarray:
         """One row of results for each output, given one column of `count` values for each input."""
         if count > self.widest:
-            parts = []
+            results = np.empty((self._outputs.stop - self._outputs.start, count))
             for start in range(0, count, self.widest):
-                piece = [column[start : start + self.widest] for column in columns]
-                parts.append(self.run(piece, min(self.widest, count - start)).copy())
-            return np.concatenate(parts, axis=1)
+                rows = slice(start, min(start + self.widest, count))
+                results[:, rows] = self.run([column[rows] for column in columns], rows.stop - start)
+            return results
         memory = np.empty((self._height, count))
-        for slot, column in enumerate(columns):
-            memory[slot] = column
+        if isinstance(columns, np.ndarray):
+            memory[: len(columns)] = columns
+        else:
+            for slot, column in enumerate(columns):
+                memory[slot] = column
         self._work(memory)
         return memory[self._outputs]
 

@@ -14,7 +14,7 @@ from rulesys.model import Variable
 
 SAME = 1e-12
 """Values this close, relative to their size, differ only by rounding."""
-_CAREFUL_ROWS = 4096
+_CAREFUL_ROWS = 16384
 
 
 class Proof:

@@ -28,6 +28,10 @@ class _Frontier(NamedTuple):
     boxes: np.ndarray
 
 
+def _columns(matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return matrix.take(chosen, axis=1, mode="clip")  # the default checks each index, at a cost
+
+
 def tighten(enclosure: Enclosure, boxes: np.ndarray, whole: Enclosed) -> np.ndarray:
     """The measures of each patient's box, given those that it has unsplit."""
     if not (whole.axis >= 0).any():
@@ -54,7 +58,7 @@ class _Search:
         """Starts the hull from three completions. If they differ, there is no `ok` to prove."""
         if not len(patients):
             return
-        points = boxes.take(np.repeat(patients, 3), axis=1)
+        points = _columns(boxes, np.repeat(patients, 3))
         for name, probes in enclosure.probes.items():
             ends = [self._slot[key] for key in (("low", name), ("high", name)) if key in self._slot]
             if len(ends) == 2:
@@ -66,15 +70,15 @@ class _Search:
     def _absorb(self, patient: np.ndarray, measures: np.ndarray, boxes: np.ndarray) -> None:
         if len(boxes):
             owners = patient[boxes]
-            starts = np.flatnonzero(np.diff(owners, prepend=-1))
-            least = np.minimum.reduceat(measures.take(boxes, axis=1), starts, axis=1)
-            self.hull[:, owners[starts]] = np.minimum(self.hull.take(owners[starts], axis=1), least)
+            starts = np.append(0, np.flatnonzero(owners[1:] != owners[:-1]) + 1)
+            least = np.minimum.reduceat(_columns(measures, boxes), starts, axis=1)
+            self.hull[:, owners[starts]] = np.minimum(_columns(self.hull, owners[starts]), least)
 
     def advance(self, frontier: _Frontier, enclosed: Enclosed) -> list[_Frontier]:
         patient, measures = frontier.patient, enclosed.measures
         self._absorb(patient, measures, np.flatnonzero(enclosed.axis < 0))
         live = np.flatnonzero(enclosed.axis >= 0)
-        beyond = measures.take(live, axis=1) < self.hull.take(patient[live], axis=1)
+        beyond = _columns(measures, live) < _columns(self.hull, patient[live])
         live = live[beyond.any(axis=0)]
         if not len(live):
             return []
@@ -83,7 +87,7 @@ class _Search:
         first, cells = np.empty((2, len(live)), np.intp)
         for index in np.flatnonzero(np.bincount(axis)):
             own = np.flatnonzero(axis == index)
-            low, high = np.searchsorted(self._axes[index].ends, enclosed.span[:, live[own]])
+            low, high = np.searchsorted(self._axes[index].ends, _columns(enclosed.span, live[own]))
             first[own], cells[own] = low, high - low + 1
         children = np.minimum(cells, _WIDEST_SPLIT)
         affordable = self._afford(patient[live], children)
@@ -118,7 +122,7 @@ class _Search:
         nth = np.arange(len(of)) - (np.cumsum(children) - children)[of]
         start = first[of] + nth * cells[of] // children[of]
         end = first[of] + (nth + 1) * cells[of] // children[of] - 1
-        boxes, child_axis = frontier.boxes.take(parent[of], axis=1), axis[of]
+        boxes, child_axis = _columns(frontier.boxes, parent[of]), axis[of]
         for index in np.flatnonzero(np.bincount(axis)):
             along, own = self._axes[index], np.flatnonzero(child_axis == index)
             low, high = (boxes[self._slot[side, along.variable.name]] for side in ("low", "high"))
