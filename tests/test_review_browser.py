@@ -108,7 +108,7 @@ def test_a_review_by_keyboard_alone(page, tmp_path):
         keys.type("kt")
         keys.press("ArrowUp")
         shows(page, "#effect", "If you save this")
-        page.locator(".rule:has(.changed) .accept").click()
+        page.locator("#rule-inflamed .accept").click()
         shows(page, ".decision .faults", "Save or cancel your edit first")
         keys.press("Enter")
         shows(page, "#effect h2", "Saved")

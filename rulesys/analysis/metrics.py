@@ -121,7 +121,7 @@ def measures(
 
 def majority_share(truth: np.ndarray) -> float:
     """The accuracy of always answering with the commonest class. Labels may be of any kind."""
-    return ratio(np.unique(truth, return_counts=True)[1].max(initial=0), len(truth))
+    return ratio(int(np.unique(truth, return_counts=True)[1].max(initial=0)), len(truth))
 
 
 def wilson(successes: float, trials: float, z: float = Z_95) -> tuple[float, float]:

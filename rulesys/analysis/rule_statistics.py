@@ -94,7 +94,7 @@ class Workings:
     def rule(self, position: int) -> RuleStatistics:
         scored, cohort = self._scored, self._scored.cohort
         covered, possible = self._applies[2 * position : 2 * position + 2]
-        counts = ()
+        counts: list[int] = []
         if cohort.classes:
             counts = np.bincount(cohort.truth[covered], minlength=len(cohort.classes)).tolist()
         claim: tuple[int, ...] = ()

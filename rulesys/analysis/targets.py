@@ -122,7 +122,7 @@ def label_texts(cells: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(cells)
     texts = [_label(cell) for cell in distinct]
     counts: Counter[str] = Counter()
-    for text, count in zip(texts, np.bincount(codes[codes >= 0]), strict=True):
+    for text, count in zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True):
         counts[text] += count
     spelling = {name_key(text): text for text in sorted(counts, key=lambda t: (counts[t], t))}
     known = [None if name_key(text) in MISSING else spelling[name_key(text)] for text in texts]

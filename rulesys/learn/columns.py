@@ -53,7 +53,7 @@ def declared(header: str, cells: pd.Series) -> Variable:
             return replace(number, units=units)
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
     texts: Counter[str] = Counter()
-    for cell, count in zip(distinct, counts, strict=True):
+    for cell, count in zip(distinct, counts.tolist(), strict=True):
         if name_key(text := cell_text(cell)) not in MISSING:
             texts[text] += count
     known = texts.total()

@@ -194,7 +194,7 @@ def _sampled(training: Training) -> Training:
     if counts.sum() <= _MOST_SMOOTHED:
         return training
     # Beyond two rows for each of the next class, the commonest adds little.
-    ceiling = max(2 * counts[:-1].max(initial=0), 1500)
+    ceiling = max(2 * int(counts[:-1].max(initial=0)), 1500)
     while np.minimum(counts, ceiling).sum() > _MOST_SEARCHED:
         ceiling = ceiling * 9 // 10
     rng = np.random.default_rng(training.seed)

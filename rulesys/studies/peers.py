@@ -47,6 +47,8 @@ def peer_prediction(
         parameters["class_weight"] = "balanced"
     if parameters.get("n_neighbors", 0) > len(seen):
         raise RulesysError(f"`k` is more than the {len(seen):,} training rows")
+    if "C" in parameters and "alpha" in make().get_params():  # its name from scikit-learn 1.10
+        parameters["alpha"] = 1 / parameters.pop("C")
     estimator = make(**parameters)
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=seed)

@@ -44,7 +44,7 @@ def find_conflicts(engine: Engine, space: Space, checkup: Checkup) -> None:
         for at in np.flatnonzero(answers.found):
             met.setdefault(pairs[0, at], (pairs[1, at], answers.points[:, at]))
         rivals[list(met)] = False
-        each = min(4 * each, max(2, 8192 // max(rivals.any(axis=1).sum(), 1)))
+        each = min(4 * each, max(2, 8192 // max(int(rivals.any(axis=1).sum()), 1)))
     doubtful |= rivals.any(axis=1)
 
     rulebase, name = engine.rulebase, space.output.name
