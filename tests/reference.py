@@ -233,7 +233,8 @@ class Reference:
         elif method == "average":
             answer = self.of_average(fired)
         else:
-            answer = Answer("ok", defuzzified(output, method, using, fired))
+            value = defuzzified(output, method, using, fired)
+            answer = Answer("no_rule") if value is None else Answer("ok", value)
         if answer.status == "no_rule" and output.default is not None:
             return Answer("default", output.default, None, answer.pairs)
         if answer.bounds and output.default is not None and not any(lo for _, lo, _ in fired):
@@ -301,6 +302,8 @@ def defuzzified(output, method, using, fired, steps=200_000):
         degree = 1 - degree if conclusion.modifiers else degree
         implied = ARRAY_OPERATORS[using.implication]((lo + hi) / 2, degree)
         height = ARRAY_OPERATORS[using.aggregation](height, implied)
+    if not height.any():
+        return None
     if method == "centroid":
         return float(y @ height / height.sum())
     if method == "bisector":

@@ -214,3 +214,9 @@ def test_a_table_names_what_each_row_needs():
 def test_a_system_and_an_outcome_can_be_pickled():
     copy = pickle.loads(pickle.dumps(TYPICAL))
     assert pickle.loads(pickle.dumps(copy.evaluate(x=1)["y"])).needs == ["z"]
+
+
+def test_a_sum_with_a_default_is_never_bounded_by_the_empty_sum():
+    rules = "rule if x >= 9 then y = 1.5 rule if x >= 9 then y = 0.5"
+    y = rulesys.parse(f"input x output y method sum default 5 {rules}").evaluate({})["y"]
+    assert (y.low, y.high) == (2, 5)

@@ -97,5 +97,7 @@ def summed(truth: Truth, output: Variable, firings: Mapping[int, Firing]) -> Ver
     may_fire, may_idle = whole.high > 0.0, whole.low <= 0.0
     if output.default is None:
         may_fire, may_idle = tape.one, tape.zero
+    else:
+        exact = False  # only splitting can tell that the empty sum is never the answer
     may_void = failing.high > 0.0
     return Verdict(value, may_fire, may_idle, may_void, [bounds], must_fail, tape.zero, exact=exact)
