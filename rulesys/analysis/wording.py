@@ -3,6 +3,7 @@
 import math
 
 from rulesys.engine import Outcome, Reading, State
+from rulesys.engine.readings import stated_limit
 from rulesys.engine.traces import Interval
 from rulesys.model import Variable
 from rulesys.model.names import number_text, short_number
@@ -44,7 +45,7 @@ def reading_text(reading: Reading, variable: Variable) -> str:
     least, most = variable.domain
     if reading.state == State.INTERVAL and (reading.low == least or reading.high == most):
         sign, end = (">", reading.low) if reading.high == most else ("<", reading.high)
-        closed = float(f"{end:.11g}") == end and not 0 < abs(end) < 1e-299
+        closed = stated_limit(end) == end
         limit = short_number(end * (abs(end) > 1e-299), 6)
         return with_unit(f"{sign}{'=' * closed}{limit}", variable)
     return with_unit(span_text(reading.low, reading.high, 6), variable)

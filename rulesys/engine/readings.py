@@ -53,6 +53,11 @@ _TYPOGRAPHY = str.maketrans(
 )
 
 
+def stated_limit(end: float) -> float:
+    """The number in a censored value: `<14` ends a hair below 14, and `>0` a hair above 0."""
+    return float(f"{end:.11g}") * (abs(end) > 1e-299)
+
+
 def converted(values: Any, unit: Unit) -> Any:
     """In the file's unit, rounded to 12 significant digits so that 51.3 / 17.1 is 3."""
     if not unit.steps:

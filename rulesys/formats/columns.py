@@ -33,9 +33,14 @@ def with_units(reader: Reader, cells: Any, units: Any) -> np.ndarray:
     joined = np.empty(len(pairs), object)
     for at, pair in enumerate(pairs.tolist()):
         cell, unit = values[pair // width], names[pair % width]
-        bare = unit and _states_no_unit(cell) and reader.read(cell).state != State.UNKNOWN
-        joined[at] = f"{cell} {unit}" if bare else cell
+        joined[at] = _with_unit(reader, cell, unit)
     return joined[rows]
+
+
+def _with_unit(reader: Reader, cell: object, unit: str) -> object:
+    """A code for unknown stays as it is, and so does a cell that names its own unit."""
+    bare = unit and _states_no_unit(cell) and reader.read(cell).state != State.UNKNOWN
+    return f"{cell} {unit}" if bare else cell
 
 
 class ColumnReader:
@@ -85,9 +90,7 @@ class ColumnReader:
 
     def with_unit(self, cell: object) -> object:
         """The cell as it would have to be typed on its own."""
-        if self._unit and _states_no_unit(cell) and self._reader.read(cell).state != State.UNKNOWN:
-            return f"{cell} {self._unit.name}"
-        return cell
+        return _with_unit(self._reader, cell, self._unit.name) if self._unit else cell
 
     def _of_cells(self, distinct: Any) -> Column:
         """With an unknown reading last, for the code of a blank."""

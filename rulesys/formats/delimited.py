@@ -18,6 +18,7 @@ from rulesys.formats.layout import FIRST_ROWS, Layout, find_layout
 from rulesys.formats.limits import LONGEST_ROW, MOST_COLUMNS
 from rulesys.formats.notation import Notation
 from rulesys.model import RulesysError
+from rulesys.model.names import counted
 
 BLOCK = 1 << 21
 """Characters."""
@@ -165,7 +166,7 @@ def _ragged(line: int, cells: int, columns: int) -> RulesysError:
         if cells > columns
         else "which cells are missing cannot be told, so add separators for the empty ones"
     )
-    found = f"{cells} cell{'s' * (cells != 1)}"
+    found = counted(cells, "cell")
     return RulesysError(f"line {line:,} has {found}, but the header has {columns}; {cause}")
 
 

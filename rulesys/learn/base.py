@@ -56,7 +56,7 @@ from rulesys.learn.training import Learned, Progress, Training, giveaway_notes
 from rulesys.learn.validation import Validation, cutoff_for, plain_models
 from rulesys.learn.vocabulary import Vocabulary, describe, load_terms
 from rulesys.model import Rulebase, RulesysError, Variable
-from rulesys.model.names import number_text
+from rulesys.model.names import counted, number_text
 
 FEWEST_ROWS = 10
 
@@ -171,14 +171,14 @@ class RuleLearner(BaseEstimator):
         task = Training((), nothing, nothing, output, target, positive, int(seed), tell)
 
         count = self._fold_count()
-        self.validation_ = self._validate(table, given, task, count) if count else None
+        patients = repeated_patients(table) if count else {}
+        self.validation_ = self._validate(table, given, task, count, patients) if count else None
         tell("learning from all rows")
         vocabulary, training = self._prepare(table, given, task)
         learned, told = self._finished(self._learn(training), training)
         warned = giveaway_notes(training, vocabulary.headers, title)
         self.notes_ = [*notes, *vocabulary.notes, *warned, *self._cautions(training)]
-        if self.validation_:
-            self.notes_ += map(together_note, repeated_patients(table))
+        self.notes_ += map(together_note, patients)
         about = [
             origin_line(Origin(len(table), source, task.seed), learned.description),
             _census(training),
@@ -204,7 +204,7 @@ class RuleLearner(BaseEstimator):
         if labels.dtype.kind == "f" and np.isinf(labels).any():
             raise RulesysError("the target contains infinity")
         if rows < FEWEST_ROWS:
-            samples = f"{rows} sample{'s' * (rows != 1)}"
+            samples = counted(rows, "sample")
             raise RulesysError(f"too few rows: {samples}, where learning needs {FEWEST_ROWS}")
         return labels
 
@@ -222,12 +222,17 @@ class RuleLearner(BaseEstimator):
         return vocabulary, replace(task, variables=variables, values=values, unknown=unknown)
 
     def _validate(
-        self, table: pd.DataFrame, expert: Rulebase | None, task: Training, count: int
+        self,
+        table: pd.DataFrame,
+        expert: Rulebase | None,
+        task: Training,
+        count: int,
+        patients: dict[str, np.ndarray],
     ) -> Validation:
         # Duplicates are judged without identifiers, which would tell any two rows apart.
         values = describe(table, expert, [task.output.name])[1]
         classes = task.target if task.classes else None
-        folds = make_folds(values, classes, count, task.seed, repeated_patients(table).values())
+        folds = make_folds(values, classes, count, task.seed, patients.values())
         shape = (len(table), task.classes) if task.classes else (len(table),)
         predictions: dict[str, np.ndarray] = {}
         for number, (seen, held_out) in enumerate(folds, 1):
@@ -354,10 +359,10 @@ class RuleRegressor(RegressorMixin, RuleLearner):
             numbers = y.astype(float)
         except ValueError as error:
             raise RulesysError(f"a regressor's target must be numbers: {error}") from None
-        for code in missing_codes(*np.unique(numbers, return_counts=True)):
+        if codes := missing_codes(*np.unique(numbers, return_counts=True)):
             raise RulesysError(
-                f"the target's {number_text(code)} lies far from its other values, and looks like "
-                "a code for unknown; leave those cells blank"
+                f"the target's {number_text(codes[0])} lies far from its other values, and looks "
+                "like a code for unknown; leave those cells blank"
             )
         return numbers, output, 0
 

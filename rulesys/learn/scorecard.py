@@ -27,6 +27,7 @@ from rulesys.model import (
     Using,
     Variable,
 )
+from rulesys.model.names import counted
 
 _GUIDE = (
     "A rule gives its points as far as its condition holds. A class's points add up, in log-odds: "
@@ -84,7 +85,7 @@ class ScorecardClassifier(RuleClassifier):
         sway = [np.ptp(line.points) * s.std() for line, s in zip(lines, fired, strict=True)]
         for at in np.argsort(-np.round(sway, 9), kind="stable"):
             rules.append(_rule(training, variables, namer, lines[at], fired[at]))
-        size = f"{len(lines)} rule{'s' * (len(lines) != 1)}"
+        size = counted(len(lines), "rule")
         return Learned(
             rules,
             variables,

@@ -66,7 +66,10 @@ def without_stale_evidence(original: Rulebase, tuned: Rulebase, output: str) -> 
         firing = canonical_form(rulebase, replace(rule, conclusions=was.conclusions))
         return firing, claimed_classes(rulebase, rule, output)
 
-    for was, now in zip(original.rules, tuned.rules, strict=True):
-        if now.evidence and counted_by(original, was, was) != counted_by(tuned, now, was):
-            tuned = tuned.replacing(now, replace(now, evidence=None))
-    return tuned
+    # One copy at the end: each copy would have to work out its variables' order again.
+    cleared = {
+        id(now): replace(now, evidence=None)
+        for was, now in zip(original.rules, tuned.rules, strict=True)
+        if now.evidence and counted_by(original, was, was) != counted_by(tuned, now, was)
+    }
+    return replace(tuned, declarations=tuple(cleared.get(id(d), d) for d in tuned.declarations))

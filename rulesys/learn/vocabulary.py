@@ -16,7 +16,7 @@ from sklearn.utils import get_tags
 from rulesys.api import System, load
 from rulesys.engine import Engine
 from rulesys.engine.patients import Column, Patients
-from rulesys.engine.readings import State
+from rulesys.engine.readings import State, stated_limit
 from rulesys.engine.settling import at_typical
 from rulesys.formats.frames import patient_reader
 from rulesys.learn.columns import Unusable, declared, flag_values, is_identifier
@@ -218,9 +218,8 @@ def _known(variable: Variable, column: Column) -> np.ndarray:
     low, high = (end[column.state == State.INTERVAL] for end in (column.low, column.high))
     least, most = variable.domain
     limits = np.where(low == least, high, np.where(high == most, low, low / 2 + high / 2))
-    # `<14` ends a hair below 14.
     distinct, positions = np.unique(limits, return_inverse=True)
-    limits = np.array([float(f"{x:.11g}") * (abs(x) > 1e-299) for x in distinct])[positions]
+    limits = np.array([stated_limit(end) for end in distinct])[positions]
     return np.append(column.low[column.state == State.KNOWN], limits[np.isfinite(limits)])
 
 

@@ -2,6 +2,7 @@
 
 import math
 
+from rulesys.model.names import counted
 from rulesys.studies.intervals import RESAMPLES, Estimate
 from rulesys.studies.recipes import Protocol
 from rulesys.studies.results import ModelResult, VariantResult
@@ -44,7 +45,7 @@ def size_text(model: ModelResult) -> str:
 def cohort_text(variant: VariantResult) -> str:
     classes = ", ".join(f"{name} ({count:,})" for name, count in variant.classes.items())
     positive = f"Positive: {variant.positive}" if variant.positive else "Means over the classes"
-    inputs = f"{len(variant.inputs)} input{'s' * (len(variant.inputs) != 1)}"
+    inputs = counted(len(variant.inputs), "input")
     return f"{variant.rows:,} rows, {inputs}. Target {variant.target}: {classes}. {positive}."
 
 
