@@ -102,13 +102,16 @@ def survives(text, ending, thoroughly):
     try:
         model = parse_rulebase(text) if ending == ".rules" else parse_system(text, ending).model
     except RulebaseError as error:
-        assert all(fault.line > 0 for fault in error.diagnostics[:200]), error
+        assert all(fault.line > 0 for fault in error.diagnostics), error
+        if ending == ".rules":
+            assert all(fault.column and fault.message for fault in error.diagnostics), error
         assert str(error)
         return False
     system = System.of_model(model)
     assert ending != ".rules" or parse_rulebase(checked_text(model)) == model
     if thoroughly:
-        system.evaluate({variable.name: 0.7 for variable in model.inputs}).explain()
+        explained = system.evaluate({variable.name: 0.7 for variable in model.inputs}).explain()
+        assert bool(explained) == bool(model.outputs)  # a file may be cut off before any output
         for target in ENDINGS:
             try:
                 written = export_system(model, target).text

@@ -123,8 +123,13 @@ def test_the_search_for_a_structure_gives_terms_to_the_input_that_bends():
         + 4 * np.sin(1.5 * x[:, 2])
         + np.random.default_rng(1).normal(0, 0.3, 400)
     )
-    model = AnfisRegressor(optimizer="pso", search="structure", iterations=15).fit(x, y)
-    assert [bool(v.terms) for v in model.rulebase_.model.inputs] == [False, False, True]
+    search = {"optimizer": "pso", "search": "structure", "iterations": 15}
+    models = [AnfisRegressor(**search, random_state=seed).fit(x, y) for seed in range(6)]
+    for model in models:
+        assert [bool(v.terms) for v in model.rulebase_.model.inputs] == [False, False, True]
+    # Some seeds settle for two terms, which fit worse.
+    best = max(models, key=lambda model: model.score(x, y))
+    assert [len(v.terms) for v in best.rulebase_.model.inputs] == [0, 0, 3]
 
 
 def test_inputs_that_matter_only_together_are_found_among_noise():

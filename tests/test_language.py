@@ -231,7 +231,7 @@ def test_an_oversized_file_is_refused():
     assert faults(" " * 20_000_001)[0].code == "limit"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_damaged_rulebase_runs_or_gets_a_located_error(seed):
     random, texts = Random(seed), seeds(".rules")
     tried = [damaged(*random.choices(texts, k=2), random) for _ in range(40)]

@@ -24,7 +24,8 @@ def test_points_are_those_of_ridge_logistic_regression(classes):
     design, labels = np.vstack([np.ones(200), X.T]), 1.0 * (y == np.arange(classes)[:, None])
     fit = fit_points(design, labels, np.array([1e-9, 2, 2, 2]))
     reference = LogisticRegression(C=0.5, tol=1e-10).fit(X, y)
-    assert pytest.approx(reference.predict_proba(X), abs=1e-3) == fit.probabilities.T
+    learned = fit.probabilities.T
+    assert learned == pytest.approx(reference.predict_proba(X), abs=1e-3)
 
 
 def test_the_score_test_foretells_a_small_fall_in_the_loss():

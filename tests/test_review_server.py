@@ -257,6 +257,7 @@ def test_a_report_without_data_shows_terms_and_findings(tmp_path, cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("report clinic.rules -o clinic.rules", "this is an input"),
         ("report clinic.rules -o clinic.txt", "must end in .html"),
         ("report clinic.rules --target truth -o r.html", "--target needs --data"),
         ("report clinic.rules --data clinic.csv --patients -o r.html", "needs a --target"),

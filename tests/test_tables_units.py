@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from ward import RULES, rows_of
 
 import rulesys
+from rulesys.engine import batches
 from rulesys.formats import delimited
-from rulesys.formats.frames import aligned
+from rulesys.formats.frames import aligned, patient_reader
 from rulesys.formats.tables import read_table
 from rulesys.model import RulesysError
 
@@ -46,6 +47,10 @@ def doubted(results):
 def test_a_unit_in_the_header(header, cell):
     frame = pd.DataFrame({header: [cell]})
     assert WARD.score(frame, partial=True).loc[0, ["b", "flag"]].tolist() == [3, "yes"]
+    read = patient_reader(WARD.engine, frame, {"bilirubin": 0})
+    assert batches.score(WARD.engine.programs, 1, read, forced=True).outputs[
+        "b"
+    ].value.tolist() == [3]
     assert aligned(WARD.engine, frame).to_dict("list") == {"bilirubin": [3]}
 
 
