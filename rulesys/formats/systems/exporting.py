@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NoReturn
 
 from rulesys import model
-from rulesys.engine import Engine, Evaluation
 from rulesys.formats.systems.conditions import InexpressibleError, plain
+from rulesys.formats.systems.defaults import needed_defaults
 from rulesys.formats.systems.foreign import (
     ForeignConclusion,
     ForeignRule,
@@ -21,7 +21,6 @@ from rulesys.formats.systems.outlines import FOREVER, extent, through
 from rulesys.formats.systems.rule_text import joined
 from rulesys.language import Diagnostic, RulebaseError, format_declaration
 from rulesys.language.diagnostics import MOST_FAULTS
-from rulesys.language.limits import LARGEST
 from rulesys.model import Condition, Is, Method, Rulebase, Shape, SourceSpan, Using, Variable
 from rulesys.model.conditions import clauses, parts
 from rulesys.model.identifiers import Namer
@@ -109,21 +108,14 @@ def _refuse_features(rulebase: Rulebase, refusals: Refusals) -> None:
 
 def refuse_needed_defaults(rulebase: Rulebase, system: ForeignSystem, refusals: Refusals) -> None:
     """For a target without defaults. One that provably never applies within the ranges may stay."""
-    defaulted = [output for output in rulebase.outputs if output.default is not None]
-    if not defaulted:
+    if all(output.default is None for output in rulebase.outputs):
         return
-    trial = rulebase
     for variable, foreign in zip(rulebase.inputs, system.having("input"), strict=True):
-        trial = trial.replacing(variable, replace(variable, range=foreign.range, typical=None))
-    for output in defaulted:
-        trial = trial.replacing(output, replace(output, default=LARGEST))
-    bounds = Evaluation(Engine(trial), {})
-    for output in defaulted:
-        if (high := bounds[output.name].high) is None or high >= LARGEST:
-            what = f"the `default` of `{output.name}`, which may apply where no rule fires"
-            refusals.add(
-                output.place, what, "close the gaps that `rulesys check` finds, or delete it"
-            )
+        within = replace(variable, range=foreign.range, typical=None)
+        rulebase = rulebase.replacing(variable, within)
+    for output in needed_defaults(rulebase):
+        what = f"the `default` of `{output.name}`, which may apply where no rule fires"
+        refusals.add(output.place, what, "close the gaps that `rulesys check` finds, or delete it")
 
 
 def complemented(system: ForeignSystem, refusals: Refusals) -> None:

@@ -126,6 +126,7 @@ class ForeignSystem:
     rules: list[ForeignRule] = field(default_factory=list)
     reads_firings: bool = False
     """Whether `OUTPUT is TERM` in a condition means how far earlier rules concluded that term."""
+    from_fuzzylite: bool = False
     has_defaults: bool = True
     """Whether the format has a place for them."""
     carried: dict[str, str] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from graphlib import CycleError
 from typing import NamedTuple, cast
 
 from rulesys import model
+from rulesys.formats.systems.defaults import idle_by_tails
 from rulesys.formats.systems.firings import TRUE, Firing, Firings
 from rulesys.formats.systems.foreign import (
     ForeignConclusion,
@@ -74,8 +75,7 @@ def imported(source: Source, systems: Sequence[ForeignSystem]) -> Imported:
     header = carried_declaration(source, systems[0], "0")
     if not isinstance(header, model.Header):
         header = model.Header(", ".join(s.title for s in systems if s.title), about=about)
-    comments = tuple(model.Comment(f"# {line}") for note in notes for line in _wrapped(note))
-    header = replace(header, using=shared.beyond(DEFAULT_OPERATORS), comments=comments)
+    header = replace(header, using=shared.beyond(DEFAULT_OPERATORS))
     rulebase = Rulebase((header, *variables, *rules))
 
     faults = Faults(source.text, source.file)
@@ -86,7 +86,13 @@ def imported(source: Source, systems: Sequence[ForeignSystem]) -> Imported:
     except CycleError as error:
         output = rulebase.variables[error.args[1][0]]
         source.refuse(output.place, f"`{output.name}`, which depends on its own previous value")
-    return Imported(with_true_degrees(rulebase), tuple(notes))
+    rulebase = with_true_degrees(rulebase)
+    for output in idle_by_tails(rulebase, {n for i in importers for n in i.counting_tails()}):
+        rulebase = rulebase.replacing(output, replace(output, default=None))
+        note = f"the default of `{output.name}` was left out, since some rule always fires"
+        notes[f"{note}; where each is below 1e-9, rulesys gives no value"] = None
+    comments = tuple(model.Comment(f"# {line}") for note in notes for line in _wrapped(note))
+    return Imported(rulebase.replacing(header, replace(header, comments=comments)), tuple(notes))
 
 
 def _wrapped(note: str) -> list[str]:
@@ -128,6 +134,12 @@ class _Importer:
         inputs = [variable for variable in self._own.values() if variable.role == "input"]
         outputs = [self._output(key) for key, v in self._own.items() if v.role == "output"]
         return [*inputs, *self._lets.values(), *outputs]
+
+    def counting_tails(self) -> list[str]:
+        """The variables for which any firing above 0 counts. Our own exports mean what we do."""
+        system = self._system
+        foreign = [key for key, v in system.variables.items() if v.name not in system.carried]
+        return [] if system.from_fuzzylite else [self._own[key].name for key in foreign]
 
     def _output(self, key: str) -> Variable:
         output, using = self._own[key], self._usings.get(key, Using())

@@ -52,7 +52,7 @@ def declared(
         foreign.role, name, label, terms=tuple(terms), method=method, place=foreign.place
     )
     if foreign.role == "output":
-        variable = replace(variable, default=foreign.default)
+        variable = replace(variable, default=_default(foreign))
     elif name != foreign.name and foreign.name.strip():
         variable = replace(variable, columns=(foreign.name,))
 
@@ -75,6 +75,12 @@ def declared(
     else:
         variable = replace(variable, seen=foreign.range)
     return _holding_its_numbers(source, variable), own
+
+
+def _default(output: ForeignVariable) -> float | None:
+    if output.default is not None and output.clipped and output.range:
+        return min(max(output.default, output.range[0]), output.range[1])
+    return output.default
 
 
 def _method_and_shapes(

@@ -162,3 +162,39 @@ def test_a_degree_above_1_that_cannot_be_scaled_is_never_clipped(condition):
 def test_signs_in_a_name_are_spelt_out():
     text = fis("'trimf',[0 4 8]").replace("MF1='a'", "MF1='>=4'", 1)
     assert parse_system(text, ".fis").model.variables["x"].terms[0].name == "at_least_4"
+
+
+def with_default(term):
+    return f"""FUNCTION_BLOCK f VAR_INPUT x : REAL; END_VAR VAR_OUTPUT y : REAL; END_VAR
+        FUZZIFY x TERM a := {term}; TERM b := TRIAN 0 1 2; RANGE := (0 .. 9); END_FUZZIFY
+        DEFUZZIFY y TERM a := TRIAN 5 6 7; METHOD : COG; DEFAULT := 0; RANGE := (0 .. 9);
+        END_DEFUZZIFY RULEBLOCK r ACCU : MAX; RULE 1 : IF x IS a THEN y IS a; END_RULEBLOCK
+        END_FUNCTION_BLOCK"""
+
+
+@pytest.mark.parametrize("term", ["GAUSS 1 1", "SIGM -4 2", "GBELL 1 8 1"])
+def test_a_default_never_stands_in_for_jfuzzylogics_value_on_a_far_tail(term):
+    # At 9 each degree is above 0 and below 1e-9, so jFuzzyLogic gives 6.
+    text = with_default(term)
+    assert [value(text, ".fcl", x) for x in (1, 9)] == [pytest.approx(6), None]
+    exported = export_system(parse_system(text, ".fcl").model, ".fis").text
+    assert [value(exported, ".fis", x) for x in (1, 9)] == [pytest.approx(6), None]
+
+
+def test_a_default_that_can_apply_is_kept_and_refused_for_a_fis():
+    gap = with_default("GAUSS 1 1").replace("x IS a THEN", "x IS a AND x IS b THEN")
+    fuzzylite = "// generated with fuzzylite\n" + with_default("Gaussian 1 1")
+    ours = export_system(parse_system(fuzzylite, ".fcl").model, ".fcl", dialect="jfuzzylogic").text
+    for text in (gap, fuzzylite, ours):
+        assert value(text, ".fcl", 9) == 0
+        with pytest.raises(rulesys.RulebaseError, match="the `default` of `y`"):
+            export_system(parse_system(text, ".fcl").model, ".fis")
+
+
+def test_a_locked_range_holds_the_default_too(tmp_path):
+    locked = "range: 0 6\nlock-range: true\ndefault: 20"
+    text = fll("Triangle 0 1 2").replace("range: 0 6", locked)
+    assert value(text, ".fll", 9) == 6
+    if shutil.which("fuzzylite"):
+        (path := tmp_path / "locked.fll").write_text(text)
+        assert with_fuzzylite(path, pd.DataFrame({"x": [9]})) == 6

@@ -96,7 +96,8 @@ def test_jfuzzylogic_functions_and_a_term_that_moves_with_an_input():
 
 
 def test_a_default_out_of_range_changes_no_other_result():
-    shoulder = edited("fever.fcl", "TRIAN 1 2 3", "(1, 1) (4, 0)")
+    text = fixture("fever.fcl").replace("GAUSS 37 0.5", "TRIAN 36 37 38")
+    shoulder = parse_system(text.replace("TRIAN 1 2 3", "(1, 1) (4, 0)"), ".fcl")
     assert value(shoulder, "worry", temp=37, usual=37) == pytest.approx(2)
     assert value(shoulder, "worry", temp=-100, usual=37) == 0
 

@@ -89,7 +89,8 @@ class _Block:
         self._has_fuzzylite_terms = is_fuzzylites(self._source.text)
         tokens.expect("function_block")
         parts = ("var_input", "var_output", "fuzzify", "defuzzify", "ruleblock", "option")
-        self.system = ForeignSystem(self._title(*parts), reads_firings=dialect == "fuzzylite")
+        self.system = ForeignSystem(self._title(*parts))
+        self.system.reads_firings = self.system.from_fuzzylite = dialect == "fuzzylite"
         while not tokens.accept("end_function_block"):
             if tokens.at("var"):
                 self._source.refuse(tokens.next.place, "local variables, declared with `VAR`")

@@ -119,7 +119,7 @@ class _Reader:
         if (kind := head.entry("Type", "mamdani"))[0].lower() not in _TYPES:
             source.refuse(kind[1], f"a system of the type `{kind[0]}`", suggestion(kind[0], _TYPES))
         self._tool = _tool_of(source.text, sections)
-        self._fuzzylite = self._tool == "fuzzylite"
+        self._fuzzylite = system.from_fuzzylite = self._tool == "fuzzylite"
         for key, usual in (("mfType", "t1"), ("TypeReductionMethod", "")):
             if (setting := head.entry(key, usual))[0].lower() != usual:
                 source.refuse(setting[1], f"`{key}`", "type-2 systems cannot be converted")

@@ -41,7 +41,7 @@ class _Line(NamedTuple):
 
 
 def read_fll(source: Source) -> ForeignSystem:
-    system = ForeignSystem(reads_firings=True)
+    system = ForeignSystem(reads_firings=True, from_fuzzylite=True)
     blocks = list(_blocks(source))
     inputs = [head.value for head, _ in blocks if head.key == "InputVariable"]
     for head, lines in blocks:
