@@ -15,8 +15,6 @@ from rulesys.engine import compile_after
 from rulesys.language import Diagnostic
 from rulesys.model import RulesysError
 
-_PATIENCE = 3.0
-"""Seconds of NumPy for each file: the usual search is over before compiling would pay."""
 _MOST_OF_A_KIND = 50
 """The whole list is sent again at every key."""
 
@@ -110,10 +108,12 @@ def _shortened(found: Iterable[Diagnostic], command: str) -> Iterator[Diagnostic
 
 
 def _answers(job: Job) -> Iterator[tuple[list[Diagnostic], bool]]:
+    from rulesys.analysis.check import PATIENCE
+
     failed: list[Diagnostic] = []
     try:
         system = System(job.text, job.file, used=job.used)
-        with compile_after(_PATIENCE):
+        with compile_after(PATIENCE):
             failed += _shortened(_failed_tests(system), "test")
             yield failed, False
             yield [*failed, *_shortened(_findings(system), "check --all")], True

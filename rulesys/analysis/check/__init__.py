@@ -1,4 +1,4 @@
 """Finds the faults that loading a rulebase cannot. docs/check.md describes each."""
 
-from rulesys.analysis.check.checking import check
+from rulesys.analysis.check.checking import PATIENCE, check
 from rulesys.analysis.check.findings import Checkup, Finding

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rulesys.analysis.check.chains import ChainShortcut
 from rulesys.analysis.check.checks import inspection
 from rulesys.analysis.check.checks.conflicts import find_conflicts
 from rulesys.analysis.check.checks.counting import with_patients
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 _BUDGET = 3e8
 """About half a second of NumPy."""
+PATIENCE = 3.0
+"""Seconds of NumPy for each file: the usual search is over before compiling would pay."""
 
 
 def check(
@@ -50,13 +53,18 @@ def check(
         ]
     )
     rewriting, usual = Rewriting(rulebase), _first_example(engine)
+    shortcut = ChainShortcut(engine, replace(budget))
     with np.errstate(all="ignore"):
         for output in rulebase.outputs:
+            repeats = [] if output.used_from else list(inspection.repeats(rulebase, output))
+            if shortcut.clears(output):
+                checkup.findings += repeats
+                continue
             space = Space(rewriting.rulebase, output, usual, budget)
             find_gap(engine, space, checkup)
             if output.used_from:
                 continue  # its rules are checked with the file that declares them
-            checkup.findings += inspection.repeats(rulebase, output)
+            checkup.findings += repeats
             find_band_slips(engine, space, rewriting, checkup)
             find_unstated_method(engine, space, checkup)
             find_idle_rules(engine, space, rewriting, checkup)
@@ -65,7 +73,8 @@ def check(
             find_mean_between_peaks(engine, space, checkup)
         flat = Rulebase((rulebase.header, *rulebase.variables.values(), *rulebase.rules))
         for total in rulebase.variables.values():
-            if total.range and not total.used_from and is_total(rulebase, total):
+            checked = total.range and not total.used_from and is_total(rulebase, total)
+            if checked and not shortcut.clears_range(total):
                 space = Space(*without_range(rewriting.rulebase, total), usual, budget)
                 find_total_out_of_range(space, flat, total, checkup)
     findings = _once_each(checkup.findings)

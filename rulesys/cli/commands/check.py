@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 _SHOWN = 10
 """Findings of one kind, unless all are asked for."""
-_PATIENCE = 3.0
-"""Seconds of NumPy for each file: the usual search is over before compiling would pay."""
 
 
 def check(
@@ -54,7 +52,7 @@ def check(
     def is_clean(name: str) -> bool:
         system = load(name)
         table = None if spec is None else _bound(system, spec)
-        with compile_after(_PATIENCE):
+        with compile_after(checking.PATIENCE):
             checkup = checking.check(system.engine, table, effort=effort)
         if as_json:
             findings.extend(f.to_dict(system.model) | {"file": name} for f in checkup.findings)

@@ -22,9 +22,14 @@ _OF_SPREAD, _OF_RANGE = 0.6, 0.25
 """Numbers are opposite if this much of the rules' spread, and of the range, lies between them."""
 
 
-def find_conflicts(engine: Engine, space: Space, checkup: Checkup) -> None:
-    """One finding for each rule that has a conflict with an earlier one."""
-    rivals = np.tril(opposed(space), -1)
+def find_conflicts(
+    engine: Engine, space: Space, checkup: Checkup, *, any_numbers: bool = False
+) -> None:
+    """One finding for each rule that has a conflict with an earlier one.
+
+    With `any_numbers`, every two concluded numbers count as opposite.
+    """
+    rivals = np.tril(opposed(space, any_numbers), -1)
     if not rivals.any():
         return
     positions, firings = list(space.firings), list(space.firings.values())
@@ -77,12 +82,13 @@ def rests_on(space: Space, firing: Firing) -> list[model.Condition]:
     return [firing.rule.condition]
 
 
-def opposed(space: Space) -> np.ndarray:
+def opposed(space: Space, any_numbers: bool = False) -> np.ndarray:
     """For each two of the output's rules, whether they would conflict if both fired strongly."""
     firings, output = list(space.firings.values()), space.output
     if space.rulebase.method(output).is_additive or len(firings) < 2:
         return np.zeros((len(firings),) * 2, bool)
     rivals = (_opposite_classes if output.values else _opposite_numbers)(space, firings)
+    rivals |= any_numbers
     if output.ordered:
         last = np.array([isinstance(f.rule.condition, model.Otherwise) for f in firings])
         rivals &= np.outer(last, last)

@@ -78,6 +78,35 @@ def find_idle_rules(engine: Engine, space: Space, rewriting: Rewriting, checkup:
         _find_silenced(engine, space, live, checkup)
 
 
+def is_all_reached(
+    rulebase: model.Rulebase, space: Space, rewriting: Rewriting, patients: np.ndarray
+) -> bool:
+    """Whether these patients, as boxes, show that the searches in this module can find nothing."""
+    output, firings = space.output, list(space.firings.values())
+    if not (firings and patients.size and all(firing.rule.weight for firing in firings)):
+        return False
+    conditions = (rule.condition for rule in rulebase.active_rules(output.name).values())
+    thresholds = {c for own in conditions for c in clauses(own) if _is_threshold(c, rulebase)}
+    degrees = [firing.condition for firing in firings]
+    degrees += [space.degree(rewriting.condition(clause)) for clause in thresholds]
+    together = [[Fact(degree.strength, AT_ALL)] for degree in degrees]
+    if output.ordered:
+        stated = [firing for firing in firings if not firing.is_otherwise]
+        together += [
+            [Fact(firing.condition.strength, OVER_HALF), Fact(firing.room.strength, OVER_HALF)]
+            for firing in stated[1:]
+        ]
+    if output.values:
+        together += [[fact] for aim, fact in _class_facts(space) if aim != (output.default, None)]
+    program = space.program([fact.measure.high for facts in together for fact in facts])
+    bounds = program.run(patients)
+    values = bounds.values[:, ~bounds.empty]
+    return all(
+        np.all([values[program.row[f.measure.high]] >= f.least for f in facts], axis=0).any()
+        for facts in together
+    )
+
+
 def _is_threshold(clause: model.Clause, rulebase: model.Rulebase) -> bool:
     if isinstance(clause, model.Is):
         return not rulebase.variables[clause.variable].values and "not" not in clause.modifiers

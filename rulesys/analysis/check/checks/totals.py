@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rulesys import model
 from rulesys.analysis.check.findings import Checkup, Finding
-from rulesys.analysis.check.solver.search import Fact, Search
+from rulesys.analysis.check.solver.search import Answers, Fact, Search
 from rulesys.analysis.check.solver.space import Space
 from rulesys.engine import Engine, Evaluation
 from rulesys.engine.symbolic import Interval
@@ -55,17 +55,23 @@ def without_range(rulebase: Rulebase, total: Variable) -> tuple[Rulebase, Variab
     return Rulebase(declarations), output
 
 
-def find_total_out_of_range(
-    space: Space, flat: Rulebase, total: Variable, checkup: Checkup
-) -> None:
-    """`space` is that of `without_range`, and `flat` is the rulebase as its author wrote it."""
+def search_beyond_range(space: Space, total: Variable) -> Answers:
+    """For a patient below the range, and one above it. `space` is that of `without_range`."""
     assert total.range
     (low, high), value = total.range, space.result.value
     facts = [
         Fact(Interval(low - value.high, low - value.low), _ROUNDING * max(1, abs(low))),
         Fact(Interval(value.low - high, value.high - high), _ROUNDING * max(1, abs(high))),
     ]
-    answers = Search(space, facts, space.expected).ask()
+    return Search(space, facts, space.expected).ask()
+
+
+def find_total_out_of_range(
+    space: Space, flat: Rulebase, total: Variable, checkup: Checkup
+) -> None:
+    """`flat` is the rulebase as its author wrote it."""
+    assert total.range
+    (low, high), answers = total.range, search_beyond_range(space, total)
     stated = f"its range of {number_text(low)} to {number_text(high)}"
     if answers.unsettled.any() and not answers.found.any():
         checkup.unsettled.append(f"whether `{total.name}` stays within {stated}")

@@ -62,6 +62,10 @@ class Axis:
         """The number in the rulebase that a cell's end stands at or next to."""
         return self._meant.get(end, float(f"{end:.11g}") if abs(end) > 1e-300 else 0.0)
 
+    def value(self, x: float) -> float | str:
+        """As a patient would be given it."""
+        return self.variable.categories[int(x)] if self.is_category else float(x)
+
     def cells(self, most: int) -> np.ndarray:
         """Rows low and high of cells that cover it."""
         cuts = self.cuts[:: -(-len(self.cuts) // most) or 1]

@@ -148,7 +148,7 @@ class Space:
         """From one value for each axis."""
         values = {axis.name: float(x) for axis, x in zip(self.axes, point, strict=True)}
         return {
-            axis.name: axis.variable.categories[int(x)] if axis.is_category else x
+            axis.name: axis.value(x)
             for axis, x in zip(self.axes, values.values(), strict=True)
             if axis.is_input
             and not (axis.name.endswith(UNKNOWN) or values.get(axis.name + UNKNOWN))
