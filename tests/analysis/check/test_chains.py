@@ -41,7 +41,7 @@ def test_only_the_start_of_a_sound_chain_is_searched_whole(link, monkeypatch):
         ("output z rule if y6 > 9 or y0 >= 0 then z = 1", {"unreachable"}),
         ("output z rule if y6 < 5 and y0 < 5 then z = 1", {"gap"}),
         (
-            "output z method average rule always z = y6 rule if y0 > 1 then z = y6 + 30",
+            "output z method average rule always z = y6 rule if y0 > 1 then z = y6 + 99",
             {"conflict"},
         ),
         ("output z ordered rule if y6 < 5 then z = 1 rule if y0 > 1 then z = 2", {"silenced"}),
