@@ -54,5 +54,10 @@ def short_number(number: float, digits: int = 4) -> str:
     return number_text(float(f"{number:.{digits}g}"))
 
 
+def parse_share(text: str) -> float:
+    """`0.1` or `10%`. Raises `ValueError` for any other text."""
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
 def counted(count: int, noun: str = "") -> str:
     return f"{count:,} {noun if count == 1 else noun + 's'}" if noun else f"{count:,}"

@@ -16,7 +16,7 @@ from rulesys.evaluation.measures import coverage, measure
 from rulesys.evaluation.overlap import overlap_warning
 from rulesys.evaluation.predictions import Observed, Predictions, baseline
 from rulesys.model import RulesysError
-from rulesys.model.names import counted, number_text
+from rulesys.model.names import counted, number_text, parse_share
 from rulesys.validation.case_mix import case_mix
 from rulesys.validation.comparators import (
     Against,
@@ -238,6 +238,6 @@ def _warnings(scored: Scored) -> list[str]:
 
 def _threshold(text: str) -> float:
     try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+        return parse_share(text)
     except ValueError:
         raise RulesysError(f"`thresholds=` takes numbers such as 0.1,0.2, not `{text}`") from None

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulesys.model import RulesysError
-from rulesys.model.names import name_key
+from rulesys.model.names import name_key, parse_share
 
 
 class Kind(NamedTuple):
@@ -112,10 +112,6 @@ def optional(kind: Kind, word: str = "none") -> Kind:
     )
 
 
-def _share(text: str) -> float:
-    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-
-
 def _are_names(value: Any) -> bool:
     listed = isinstance(value, list | tuple) and all(isinstance(name, str) for name in value)
     return listed or isinstance(value, str)
@@ -128,14 +124,18 @@ FLAG = Kind(
     lambda value: isinstance(value, bool | np.bool_),
 )
 SHARE = Kind(
-    "a share between 0 and 1, such as 0.1 or 10%", _share, lambda v: _is_a(Real, v) and 0 < v < 1
+    "a share between 0 and 1, such as 0.1 or 10%",
+    parse_share,
+    lambda v: _is_a(Real, v) and 0 < v < 1,
 )
 SHARE_OR_ALL = Kind(
-    "a share above 0 and at most 1, such as 0.9 or 90%", _share, number(0, 1, above=True).accepts
+    "a share above 0 and at most 1, such as 0.9 or 90%",
+    parse_share,
+    number(0, 1, above=True).accepts,
 )
 COUNT_OR_SHARE = Kind(
     "a count such as 8, or a share such as 80%",
-    lambda text: int(text) if text.isdecimal() else _share(text),
+    lambda text: int(text) if text.isdecimal() else parse_share(text),
     lambda value: whole(1).accepts(value) or SHARE_OR_ALL.accepts(value),
 )
 NAMES = Kind(
