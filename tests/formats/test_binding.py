@@ -127,6 +127,27 @@ def test_a_value_far_outside_seen_gets_no_answer(name, unusual, far):
         assert LEARNED.evaluate(USUAL | {name: value})["y"].status == status
 
 
+@pytest.mark.parametrize(
+    ("seen", "ordinary", "far"),
+    [
+        ("1 to 15", [0], [-1]),
+        ("2 to 51", [0], [-9]),
+        ("0.1 to 6", [0, 0.01], [-0.1]),
+        ("0.01 to 0.9", [0], [-1]),
+        ("0.6 to 310", [0, 0.02], [-1]),
+        ("0.4 to 9", [0.2], [0, 0.07]),
+        ("3 to 50000", [1], [0, 0.01]),
+        ("1 to 1.2", [0.8], [0]),
+    ],
+)
+def test_a_value_may_reach_zero_if_seen_starts_next_to_it(seen, ordinary, far):
+    system = rulesys.parse(f'input x unit "U/L" seen {seen} output y rule always y = x')
+    for value in (*ordinary, *far):
+        status = "invalid" if value in far else "ok"
+        assert system.evaluate(x=value)["y"].status == status
+        assert system.score(pd.DataFrame({"x": [value]}))["y_status"].tolist() == [status]
+
+
 def test_the_seen_of_another_tools_file_withholds_nothing():
     imported = rulesys.parse("input x seen 0 to 10 output y rule always y = x")
     assert imported.score(pd.DataFrame({"x": [50, 60, 70, 80]}))["y"].tolist() == [50, 60, 70, 80]

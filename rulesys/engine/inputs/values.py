@@ -79,9 +79,21 @@ def near_seen(least: float, most: float) -> tuple[float, float]:
     positive quantity is also judged by ratio, and may fall further if its values spread widely.
     """
     spare = 2 * (most - least)
-    if least > 0:
-        return max(least - spare, least / max(3, math.sqrt(most / least))), most + spare
-    return least - spare, most + spare
+    if least <= 0:
+        return least - spare, most + spare
+    by_ratio = 0.0 if _starts_next_to_zero(least, most) else least / max(3, math.sqrt(most / least))
+    return max(least - spare, by_ratio), most + spare
+
+
+def _starts_next_to_zero(least: float, most: float) -> bool:
+    """Whether a sample may have missed 0 by chance, as one of counts or of a CRP does.
+
+    A bilirubin of 0.2 to 28 is not such a one, nor a troponin of 3 to 50,000 ng/L: near 0 they
+    are a code, or in another unit.
+    """
+    if least > 1:
+        return least in (2, 3) and 10 * least <= most < 1000
+    return number_text(least).lstrip("0.") == "1" or least <= most / 200
 
 
 class Reader:
