@@ -13,6 +13,7 @@ from rulesys.model.population import Population
 from rulesys.model.provenance import Provenance
 from rulesys.model.rules import NamedConclusion, Rule
 from rulesys.model.source import Comment, Commented
+from rulesys.model.units.mixed import MixedUnits, find_mixed_units
 from rulesys.model.variables import Variable
 
 
@@ -168,6 +169,15 @@ class Rulebase:
     def order(self) -> tuple[str, ...]:
         """Every variable, after those that it reads."""
         return tuple(TopologicalSorter(self.reads).static_order())
+
+    @cached_property
+    def mixed_units(self) -> list[MixedUnits]:
+        return find_mixed_units(self)
+
+    @cached_property
+    def refused_for_units(self) -> dict[walk.Tree, str]:
+        """The formulas and comparisons that have no value, each with the reason."""
+        return {found.node: found.message for found in self.mixed_units if found.refused}
 
     def upstream(self, *names: str) -> list[Variable]:
         """The named variables and all that they read, directly or not, in working order."""

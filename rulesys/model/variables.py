@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rulesys.model.conditions import Condition
-from rulesys.model.expressions import Expression
+from rulesys.model.expressions import Expression, Reference
 from rulesys.model.methods import Method
 from rulesys.model.operators import Using
 from rulesys.model.records import Coding, Duration, Since, Window
@@ -113,6 +113,15 @@ class Variable(Commented):
         if self.values:
             return 0.0, len(self.values) - 1.0
         return self.range or (-math.inf, math.inf)
+
+    @property
+    def domain_if_undefined(self) -> tuple[float, float]:
+        """What its readers may suppose of a number that has no value.
+
+        A `range` says what is possible, so it still holds. But on a mere copy of another number,
+        it says whom the rules are for, and the patient may really lie outside it.
+        """
+        return (-math.inf, math.inf) if isinstance(self.expression, Reference) else self.domain
 
     def code(self, value: float | str) -> float:
         """The number that stands for one of its values."""

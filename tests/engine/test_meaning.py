@@ -309,6 +309,17 @@ def test_two_crisp_rules_that_hold_need_a_stated_method():
     assert outcome(f"output y {rules.replace('> 0.5', 'is on')}", a=1, b=1).value == 3
 
 
+def test_a_starting_value_and_a_crisp_rule_are_not_averaged_unasked():
+    rules = "rule always y = 2 rule if a > 0.5 then y = 5"
+    assert outcome(f"output y {rules}", a=1).status == "undetermined"
+    assert outcome(f"output y {rules}", a=0).value == 2
+    assert outcome("output y rule always y = a rule always y = b", a=1, b=0).value is None
+    assert outcome(f"output y method sum {rules}", a=1).value == 7
+    assert outcome(f"output y method average {rules}", a=1).value == 3.5
+    assert outcome(f"output y {rules.replace('> 0.5', 'is on')}", a=1).value == 3.5
+    assert outcome(f"output y {rules.replace('2', '2 weight 0.5')}", a=1).value == 4
+
+
 @pytest.mark.parametrize(
     "reader",
     [
@@ -392,3 +403,16 @@ def test_two_variables_are_compared_in_one_unit(condition, pleural, y):
         f"output y method sum  rule if {condition} then y = 1"
     )
     assert system.evaluate(pleural=pleural, bilirubin="40 umol/L")["y"].value == y
+
+
+def test_nothing_is_proved_of_a_patient_whom_the_rules_are_not_for():
+    system = rulesys.parse("""input age range 0 to 120  let adult = age range 18 to 120
+        output dose  output big values yes, no  rule always dose = 2 * adult
+        rule if dose > 30 then big is yes  rule otherwise big is no""")
+    for age, status in [(10, "invalid"), (None, "undetermined"), ("10..40", "undetermined")]:
+        result = system.evaluate(age=age)
+        assert (result["big"].status, result["big"].possible) == (status, ["yes", "no"])
+        assert result["dose"].low <= 20
+    assert system.evaluate(age="18..40")["big"].value == "yes"
+    child = rulesys.load("ckd").evaluate(age=10, sex="male", creatinine=0.5, acr=10)
+    assert (child["risk"].status, len(child["stage"].possible)) == ("invalid", 6)

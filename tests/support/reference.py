@@ -290,7 +290,7 @@ class Reference:
         held = [
             rule
             for _, lo, hi, rule in fired
-            if not isinstance(rule.condition, model.Always | model.Otherwise)
+            if not isinstance(rule.condition, model.Otherwise)
             and (lo + hi > 1 and rule.weight == 1 and self.is_crisp(rule.condition))
         ]
         return len(held) > 1 and not (output.method or output.ordered)

@@ -101,8 +101,24 @@ class Conditions:
     def compared(self, condition: Condition, using: Using) -> list[Computed]:
         """The sides of every comparison in a condition."""
         comparisons = [c for c in clauses(condition) if type(c) is model.Comparison]
-        number = self._thresholds.number
-        return [number(side, using) for c in comparisons for side in (c.left, c.right)]
+        return [side for comparison in comparisons for side in self._sides(comparison, using)]
+
+    def _sides(self, comparison: model.Comparison, using: Using) -> list[Computed]:
+        if refused := self.refused(comparison):
+            return [refused, refused]
+        return [
+            self._thresholds.number(side, using) for side in (comparison.left, comparison.right)
+        ]
+
+    def refused(self, node: walk.Tree) -> Computed | None:
+        """A failure, for arithmetic on two units that lacks their factor."""
+        graph, refused = self.graph, self.rulebase.refused_for_units
+        if not refused or node not in refused:
+            return None
+        anything = Interval(graph.value(-np.inf), graph.value(np.inf))
+        return Computed(
+            anything if self.with_bounds else Interval.at(graph.zero), graph.one, graph.one
+        )
 
     def first_case_degree(self, by: model.ByCategory) -> Degree | None:
         """For a named condition or a judged input, whose two cases may each hold in part."""
@@ -178,9 +194,10 @@ class Conditions:
                 return unknown.complement() if condition.negated else unknown
             case model.Comparison():
                 turned = in_one_unit(walk.constant_last(condition), self.rulebase.variables)
-                sides = turned.left, turned.right
-                left, right = (self._thresholds.number(side, using).interval for side in sides)
-                tolerant = any(is_computed(side, self.rulebase) for side in sides)
+                left, right = (side.interval for side in self._sides(turned, using))
+                tolerant = any(
+                    is_computed(side, self.rulebase) for side in (turned.left, turned.right)
+                )
                 return Degree.plain(compare(left, turned.operator, right, tolerant))
             case model.Always():
                 return Degree.at(self.graph.one)

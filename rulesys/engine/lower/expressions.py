@@ -57,6 +57,8 @@ class Arithmetic:
 
     def _compute(self, expression: model.Expression) -> Computed:
         graph = self._graph
+        if refused := self._conditions.refused(expression):
+            return refused
         match expression:
             case model.Number():
                 return Computed(Interval.at(graph.value(expression.value)), graph.zero, graph.zero)

@@ -23,7 +23,8 @@ def apply_limits(
         if variable.range:
             value, bounds = value.clipped(low, high), bounds.clipped(low, high)
     if conditions.with_bounds:
-        value, bounds = (own.unless(result.may_be_undefined, low, high) for own in (value, bounds))
+        anything = variable.domain_if_undefined
+        value, bounds = (own.unless(result.may_be_undefined, *anything) for own in (value, bounds))
         value = value.only_if(result.may_fire)
     if variable.default is not None:
         # Within the hesitation, every firing can be 0 even though the strengths are not.

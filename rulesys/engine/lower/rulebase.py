@@ -10,7 +10,7 @@ from rulesys.engine.lower.conditions import Conditions, VariableBounds
 from rulesys.engine.lower.firing import Firing, fire
 from rulesys.engine.lower.limits import apply_limits
 from rulesys.engine.lower.method_result import MethodResult
-from rulesys.engine.lower.withholding import ignore_far_tails, withhold
+from rulesys.engine.lower.withholding import explain_mixed_units, ignore_far_tails, withhold
 from rulesys.engine.methods import classes, sugeno
 from rulesys.engine.methods.mamdani.inference import defuzzified
 from rulesys.model import ByCategory, Count, Method, Rulebase, Variable, walk
@@ -64,6 +64,8 @@ class Lowering:
             if variable.name not in self.bounds:
                 self.bounds[variable.name] = self._record(variable)
                 self.variables.append(variable)
+                if result := self.results.get(variable.name):
+                    explain_mixed_units(self.conditions.rulebase, variable, result)
 
     def record_firings(self, output: Variable) -> dict[int, Firing]:
         """Only that far, since an output's own bounds can be most of its working."""
@@ -232,7 +234,8 @@ class Lowering:
         if variable.default is not None:
             default = Interval.at(graph.value(variable.code(variable.default)))
             value = hull(graph, [value, default.only_if(result.may_not_fire)])
-        value, bounds = (own.unless(unknown, *variable.domain) for own in (value, bounds))
+        anything = variable.domain_if_undefined
+        value, bounds = (own.unless(unknown, *anything) for own in (value, bounds))
         if variable.role == "output":
             value = value.clipped(*self._input("known ", variable.name))
             bounds = bounds.clipped(*self._input("bound ", variable.name))

@@ -10,7 +10,7 @@ from rulesys.engine.lower.conditions import Conditions, nth_largest
 from rulesys.engine.lower.firing import Firing
 from rulesys.engine.lower.method_result import MethodResult, Reason
 from rulesys.engine.methods.bands import find_bands
-from rulesys.model import Condition, Method, Using, Variable
+from rulesys.model import Condition, Method, Rulebase, Using, Variable, walk
 from rulesys.model.names import number_text
 
 NEGLIGIBLE_DEGREE = 1e-9
@@ -83,6 +83,14 @@ def withhold(
         result.reasons += [Reason(f"{output.name} has no value: {t}", c.low) for t, c in cases]
 
 
+def explain_mixed_units(rulebase: Rulebase, variable: Variable, result: MethodResult) -> None:
+    """Says why arithmetic on two units has failed."""
+    if refused := rulebase.refused_for_units:
+        nodes = walk.nodes(variable, *rulebase.active_rules(variable.name).values())
+        texts = dict.fromkeys(refused[node] for node in nodes if node in refused)
+        result.reasons += [Reason(text.replace("`", ""), result.value.graph.one) for text in texts]
+
+
 def _holes(conditions: Conditions, output: Variable) -> list[tuple[str, Interval]]:
     rulebase, cases = conditions.rulebase, []
     for bands in find_bands(rulebase, output, with_zero_only=True):
@@ -101,7 +109,7 @@ def _unstated_method(
         firing.degree.strength.rising(_holds)
         for firing in firings
         if firing.rule.weight == 1
-        and not isinstance(firing.rule.condition, model.Always | model.Otherwise)
+        and not isinstance(firing.rule.condition, model.Otherwise)
         and conditions.is_crisp(firing.rule.condition)
     ]
     if len(held) < 2:

@@ -68,6 +68,11 @@ def is_duration(text: str) -> bool:
     return _kind(meanings(text)[0]) == [("second", 1)]
 
 
+def is_size(text: str) -> bool:
+    """A length or a volume, which is the same whatever it is of."""
+    return _kind(meanings(text)[0]) in ([("meter", 1)], [("liter", 1)])
+
+
 def to_own_unit(number: float, text: str, units: Sequence[Unit]) -> float | None:
     """A number in the unit `text`, as a patient's value would be read. None if it cannot be."""
     unit = find_unit(units, text)

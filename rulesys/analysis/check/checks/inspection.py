@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from rulesys.analysis.explain.wording import with_unit
 from rulesys.analysis.seals import CanonicalWriter, outdated
 from rulesys.model import Method, Rulebase, Term, Variable, walk
 from rulesys.model.names import number_text, short_number
-from rulesys.model.units.mixed import mixed_units
 
 _MIDDLE = re.compile(
     r"(?<!ab)(?<!sub)normal|^(mid|med|mod|av|ok|zero|ze?$)|middle|medium|moderate|borderline|"
@@ -39,18 +37,10 @@ def outdated_seals(rulebase: Rulebase) -> Iterator[Finding]:
 
 
 def units_that_differ(rulebase: Rulebase) -> Iterator[Finding]:
-    """A ratio such as mg/g may be meant, and then its `let` says so with a `unit`."""
-    variables = rulebase.variables
-    declarations: list[model.Rule | Variable] = [*rulebase.rules, *variables.values()]
-    for declaration in declarations:
-        has_unit = isinstance(declaration, Variable) and bool(declaration.units)
-        for first, second in islice(mixed_units(declaration, variables, ratios=not has_unit), 1):
-            a, b = variables[first.variable], variables[second.variable]
-            message = (
-                f"`{a.name}` is in {a.unit} and `{b.name}` in {b.unit}, and arithmetic converts "
-                "neither; declare them in one unit, or write the factor"
-            )
-            yield Finding("mixed_units", message, declaration.place, variable=a.name)
+    """Once for each declaration."""
+    for found in {id(own.declaration): own for own in rulebase.mixed_units}.values():
+        place = found.declaration.place
+        yield Finding("mixed_units", found.message, place, variable=found.first.name)
 
 
 def unused(rulebase: Rulebase) -> Iterator[Finding]:
