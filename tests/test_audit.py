@@ -3,6 +3,8 @@ import json
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import rulesys
 from rulesys.analysis.seals import seal_of
 from rulesys.audit import EvaluationLog, require_accepted
 from rulesys.model import RulesysError
+from rulesys.review.editing.edits import Conflict, accept_rest, decide
 
 RULES = """rulebase "Jaundice"
   version "3"
@@ -170,3 +173,49 @@ def test_diff_refuses_to_guess_what_another_window_would_pick(cli):
     Path("new.rules").write_text(rulesys.load("aki").text.replace("in 7 days", "in 3 days"))
     run = cli("diff", "aki", "new.rules", "--data", "log.jsonl")
     assert run.code == 2 and "picks `low_7d` differently" in run.err
+
+
+TRIAGE = """input pulse  output action values refer, repeat, reassure  ordered  cutoff refer = 0.4
+rule fast if pulse > 130 then action is refer
+rule raised if pulse > 100 then action is repeat
+rule rest otherwise action is reassure
+"""
+
+
+@pytest.mark.parametrize(
+    ("kept", "cutoff", "lapsed"),
+    [
+        ([0, 1, 2], 0.4, None),
+        ([2, 0, 1], 0.4, None),
+        ([1, 0, 2], 0.4, "2 rules: raised .*, fast "),
+        ([0, 2], 0.4, "1 rule: rest "),
+        ([0, 1, 2], 0.9, "3 rules"),
+    ],
+)
+def test_an_edit_to_the_order_or_a_cutoff_after_sign_off_is_refused(kept, cutoff, lapsed):
+    model = rulesys.parse(TRIAGE).model
+    signed = decide(model, [0, 1, 2], "accepted", "A reviewer").apply(model)
+    pulse, action = signed.variables.values()
+    action = replace(action, cutoffs=(("refer", cutoff),))
+    edited = replace(signed, declarations=(pulse, action, *(signed.rules[at] for at in kept)))
+    system = rulesys.System.of_model(edited)
+    with pytest.raises(rulesys.RulesysError, match=lapsed) if lapsed else nullcontext():
+        require_accepted(system)
+
+
+def test_a_decision_is_not_sealed_on_a_cutoff_that_the_reviewer_has_not_seen():
+    seen, now = (rulesys.parse(text).model for text in (TRIAGE, TRIAGE.replace("0.4", "0.9")))
+    with pytest.raises(Conflict, match="the output of rule fast has changed"):
+        decide(seen, [0], "accepted", "A reviewer").apply(now)
+    assert accept_rest(seen, [0, 1, 2], "A reviewer").apply(now) == now
+
+
+def test_new_approvals_hold_where_they_are_used_and_in_a_flat_copy(cli):
+    model = rulesys.parse(TRIAGE).model
+    signed = decide(model, [0, 1, 2], "accepted", "A reviewer").apply(model)
+    rulesys.System.of_model(signed).save("triage.rules")
+    Path("top.rules").write_text(
+        'use action from "triage" output n rule if action is refer then n = 1'
+    )
+    top = rulesys.load("top.rules")
+    assert [own.identity()["approved"] for own in (top, top.flattened())] == [3, 3]

@@ -6,11 +6,14 @@ derived values that they name; units; and how the output takes the rule in. It a
 of each output that is used from another file, and how an input is found in a record. It leaves out
 layout, letter case, notes, labels, the order of operands, the population, and the names of rules,
 terms and derived values. A threshold counts by its converted value.
+
+A new decision's seal also covers the settings of the rule's outputs, and its rank in an order.
+Older decisions have the seal of the rule alone, which holds for as long as the rule is unchanged.
 """
 
 import hashlib
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, assert_never
 
@@ -27,9 +30,29 @@ def seal_of(rulebase: Rulebase, rule: Rule) -> str:
     return _digest(canonical_form(rulebase, rule))[:8]
 
 
+def decision_seal(rulebase: Rulebase, rule: Rule) -> str:
+    """Like `seal_of`, but it also changes with a cutoff, say, or the rule's place in an order."""
+    form = canonical_form(rulebase, rule)
+    rulebase, rule = _at_home(rulebase, rule)
+    contexts = (_context(rulebase, rule, rulebase.variables[c.output]) for c in rule.conclusions)
+    return _digest(_node("decision", form, *sorted(set(contexts))))[:8]
+
+
 def outdated(rulebase: Rulebase, rule: Rule, review: Review) -> bool:
     """Whether the rule has changed since this review. One with no seal is never outdated."""
-    return bool(review.seal) and review.seal.strip().lower() != seal_of(rulebase, rule)
+    return bool(review.seal) and _sealed_with(rulebase, rule, review) is None
+
+
+def holds(rulebase: Rulebase, rule: Rule, review: Review) -> bool:
+    """Whether the review has a seal, and it is of this rule as it is now."""
+    return bool(review.seal) and not outdated(rulebase, rule, review)
+
+
+def _sealed_with(
+    rulebase: Rulebase, rule: Rule, review: Review
+) -> Callable[[Rulebase, Rule], str] | None:
+    written = review.seal.strip().lower()
+    return next((s for s in (decision_seal, seal_of) if s(rulebase, rule) == written), None)
 
 
 def review_state(rulebase: Rulebase, rule: Rule) -> ReviewState:
@@ -55,8 +78,8 @@ def resealed(old: Rulebase, new: Rulebase) -> Rulebase:
     renewed = {}
     for before, after in zip(old.rules, new.rules, strict=True):
         reviews = tuple(
-            replace(review, seal=seal_of(new, after))
-            if review.seal and not outdated(old, before, review)
+            replace(review, seal=seal(new, after))
+            if (seal := _sealed_with(old, before, review))
             else review
             for review in after.reviews
         )
@@ -65,14 +88,35 @@ def resealed(old: Rulebase, new: Rulebase) -> Rulebase:
 
 
 def canonical_form(rulebase: Rulebase, rule: Rule) -> str:
-    if rule.original:  # it was reviewed in its own file
-        rulebase, rule = rulebase.all_used[rule.used_from].rulebase, rule.original
+    rulebase, rule = _at_home(rulebase, rule)
     effects = []
     for conclusion in rule.conclusions:
         using = rulebase.operators(rulebase.variables[conclusion.output])
         writer = CanonicalWriter(rulebase, using, walk.rule_reads(rule, conclusion.output))
         effects.append(_node("if", writer.condition(rule.condition), writer.conclusion(conclusion)))
     return _node("rule", _number(rule.weight), *sorted(effects))
+
+
+def _at_home(rulebase: Rulebase, rule: Rule) -> tuple[Rulebase, Rule]:
+    """A rule that is used from another file was reviewed there."""
+    if rule.original:
+        return rulebase.all_used[rule.used_from].rulebase, rule.original
+    return rulebase, rule
+
+
+def _context(rulebase: Rulebase, rule: Rule, output: Variable) -> str:
+    """What else decides the answer that a rule leads to. The first cutoff that is met decides."""
+    words = [_node(name_key(name), _number(at)) for name, at in output.cutoffs]
+    if output.minimum not in (None, DEFAULT_MINIMUM):
+        words.append(_node("minimum", _number(output.minimum or 0.0)))
+    if (default := output.default) is not None:
+        value = name_key(default) if isinstance(default, str) else _number(default)
+        words.append(_node("default", value))
+    if rulebase.method(output).is_mamdani:
+        words += [rulebase.operators(output).aggregation, *map(_number, output.domain)]
+    if output.ordered:
+        words.append(_node("rank", str(rulebase.rank(rule, output.name))))
+    return _node(name_key(output.name), *words)
 
 
 def _is_spelt_out(variable: Variable) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 
 from rulesys.model import walk
+from rulesys.model.conditions import Otherwise
 from rulesys.model.examples import Example
 from rulesys.model.methods import Method
 from rulesys.model.operators import DEFAULT_OPERATORS, Using
@@ -134,6 +135,26 @@ class Rulebase:
         """The rules that can fire for an output, by their position in `rules`."""
         rules = self.rules
         return {at: rules[at] for at in self.concluding.get(output, ()) if not rules[at].rejected}
+
+    def rank(self, rule: Rule, output: str) -> int:
+        """How many of an output's rules come before this one, which is picked by identity.
+
+        Rejected rules count, and `otherwise` comes last wherever it is written.
+        """
+        return self._ranks[output][id(rule)]
+
+    @cached_property
+    def _ranks(self) -> dict[str, dict[int, int]]:
+        ranks = {}
+        for output, positions in self.concluding.items():
+            rules = [self.rules[at] for at in positions]
+            rules.sort(key=lambda rule: isinstance(rule.condition, Otherwise))
+            ranks[output] = {id(rule): rank for rank, rule in enumerate(rules)}
+        return ranks
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy's rules have other `id`s."""
+        return {name: value for name, value in vars(self).items() if name != "_ranks"}
 
     def rule_name(self, position: int) -> str:
         """What to call a rule: its name, or `#3` for an unnamed third rule."""

@@ -6,15 +6,17 @@ from typing import NamedTuple
 from rulesys import model
 from rulesys.analysis.explain.sentences import Words, definition, meaning, sentence
 from rulesys.analysis.explain.wording import spoken, title_of
-from rulesys.analysis.seals import seal_of, signed_variables
+from rulesys.analysis.seals import decision_seal, seal_of, signed_variables
 from rulesys.language import format_declaration
 from rulesys.language.printer import shape_text
 from rulesys.model import Method, Rule, Rulebase, Term, Variable
+from rulesys.model.names import number_text
 from rulesys.model.walk import Tree, nodes
 
 
 class SignedText(NamedTuple):
-    seal: str
+    seals: tuple[str, str]
+    """That of a new decision, and that of the rule alone."""
     lines: tuple[str, ...]
     """The rule, then the terms and formulas that it reads, then how its outputs take it in."""
 
@@ -36,8 +38,21 @@ def signed_text(rulebase: Rulebase, rule: Rule) -> SignedText:
     outputs = dict.fromkeys(conclusion.output for conclusion in rule.conclusions)
     worded = [sentence(rulebase, rule), *(own.words for own in definitions(rulebase, rule))]
     lines = ["".join(part.text for part in words) for words in worded]
-    lines += [method_text(rulebase, rulebase.variables[name]) for name in outputs]
-    return SignedText(seal_of(rulebase, rule), tuple(lines))
+    for output in (rulebase.variables[name] for name in outputs):
+        lines += [method_text(rulebase, output), *_settings(rulebase, rule, output)]
+    return SignedText((decision_seal(rulebase, rule), seal_of(rulebase, rule)), tuple(lines))
+
+
+def _settings(rulebase: Rulebase, rule: Rule, output: Variable) -> Iterator[str]:
+    title = title_of(output)
+    if output.cutoffs:
+        cutoffs = (f"{output.label_of(name)} at {number_text(at)}" for name, at in output.cutoffs)
+        yield f"{title} has a cutoff for {', then for '.join(cutoffs)}."
+    if (default := output.default) is not None:
+        value = output.label_of(default) if isinstance(default, str) else number_text(default)
+        yield f"If no rule fires, {title} is {value}."
+    if output.ordered:
+        yield f"It takes place {rulebase.rank(rule, output.name) + 1} among the rules for {title}."
 
 
 def text_change(before: tuple[str, ...], after: tuple[str, ...]) -> TextChange:
@@ -135,8 +150,13 @@ def method_text(rulebase: Rulebase, output: Variable) -> str:
     operators = [f"“and” is {spoken(using.conjunction)}", f"“or” is {spoken(using.disjunction)}"]
     if method.is_mamdani:
         operators.append(f"“then” is {spoken(using.implication)}")
-    order = " Earlier rules take precedence." if output.ordered else ""
-    return f"{title_of(output)}: {_combining(method)} ({', '.join(operators)}).{order}"
+    text = f"{title_of(output)}: {_combining(method)} ({', '.join(operators)})."
+    if method.is_mamdani:
+        span = " to ".join(map(number_text, output.domain))
+        text += f" They are joined by {spoken(using.aggregation)}, over {span}."
+    if output.minimum is not None:
+        text += f" A class needs a degree of {number_text(output.minimum)}."
+    return text + (" Earlier rules take precedence." if output.ordered else "")
 
 
 def _combining(method: Method) -> str:

@@ -1,9 +1,10 @@
 import datetime
 import hashlib
+import pickle
 
 import pytest
 
-from rulesys.analysis.seals import canonical_form, outdated, seal_of
+from rulesys.analysis.seals import canonical_form, decision_seal, outdated, seal_of
 from rulesys.language import checked_text, parse_rulebase
 from rulesys.model import Review
 
@@ -160,3 +161,35 @@ def test_each_change_to_a_score_gives_another_seal():
         ("output y", "using and = product output y"),
     ]
     assert len({seal(SCORE), *(seal(SCORE.replace(*edit)) for edit in edits)}) == len(edits) + 1
+
+
+def test_a_decisions_seal_is_the_one_derived_by_hand():
+    # Such seals are in users' files too, so this form must not change either.
+    rulebase = parse_rulebase(
+        "input x output y values a, b ordered cutoff b = 1 default a "
+        "rule otherwise y is a rule if x > 2 then y is b"
+    )
+    rule = rulebase.rules[0]
+    context = "(y (b 3ff0000000000000) (default a) (rank 1))"
+    form = f"(decision {canonical_form(rulebase, rule)} {context})"
+    assert decision_seal(rulebase, rule) == hashlib.sha256(form.encode()).hexdigest()[:8]
+    copy = pickle.loads(pickle.dumps(rulebase))
+    assert decision_seal(copy, copy.rules[0]) == decision_seal(rulebase, rule)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("watch, refer", "watch, refer cutoff refer = 0.3"),
+        ("watch, refer", "watch, refer minimum 0.6"),
+        ("watch, refer", "watch, refer default watch"),
+        ("range 0 to 1", "range 0 to 0.8"),
+        ("range 0 to 1", "range 0 to 1 using aggregation = sum"),
+    ],
+)
+def test_an_outputs_settings_outdate_a_new_decision_but_not_a_stored_one(old, new):
+    before, after = parse_rulebase(TEXT), parse_rulebase(edited(old, new))
+    seals = (sealing(before, before.rules[0]) for sealing in (decision_seal, seal_of))
+    reviews = [Review("accepted", "A", datetime.date(2026, 1, 2), seal=own) for own in seals]
+    assert [outdated(before, before.rules[0], review) for review in reviews] == [False, False]
+    assert [outdated(after, after.rules[0], review) for review in reviews] == [True, False]

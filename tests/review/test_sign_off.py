@@ -7,7 +7,7 @@ import re
 import pytest
 
 import rulesys
-from rulesys.analysis.seals import seal_of
+from rulesys.analysis.seals import decision_seal
 from rulesys.review.editing.decisions import record_decision
 from rulesys.review.editing.side_files import log_path
 from rulesys.review.reminders import reminders
@@ -233,7 +233,7 @@ def rules_in(path):
     return {
         int(rule.condition.right.value): (
             int(rule.conclusions[0].expression.value),
-            {r.by: (r.verdict, r.seal == seal_of(rulebase, rule)) for r in rule.reviews},
+            {r.by: (r.verdict, r.seal == decision_seal(rulebase, rule)) for r in rule.reviews},
         )
         for rule in rulebase.rules
     }

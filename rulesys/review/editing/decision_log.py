@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
-from rulesys.analysis.seals import seal_of
+from rulesys.analysis.seals import decision_seal, holds
 from rulesys.language.files import write_text
 from rulesys.model import Review, Rule, Rulebase, RulesysError
 from rulesys.model.names import counted
@@ -52,7 +52,7 @@ class LoggedDecision:
     def signed_rule(self, rulebase: Rulebase) -> Rule | None:
         """The rule that still says what was signed."""
         named_first = sorted(rulebase.own_rules, key=lambda rule: rule.name != self.rule)
-        return next((r for r in named_first if seal_of(rulebase, r) == self.review.seal), None)
+        return next((r for r in named_first if holds(rulebase, r, self.review)), None)
 
     def concerns(self, rulebase: Rulebase) -> bool:
         """Whether its rule is still there, changed or not."""
@@ -91,7 +91,9 @@ class DecisionLog:
         held = _reviews(rulebase)
         standing = [d for d in self.decisions.values() if d.state == "standing"]
         gone = [d for d in standing if d.key not in held]
-        gone = [d for d in gone if not any(_supersedes(*later, d) for later in held.values())]
+        gone = [
+            d for d in gone if not any(_supersedes(rulebase, *later, d) for later in held.values())
+        ]
         replaced = {(reviewer_key(d.review.by), d.review.seal) for d in gone}
         back = (d for d in self.decisions.values() if d.state == "withdrawn" and d.key in held)
         return gone + [
@@ -110,11 +112,10 @@ class DecisionLog:
         absent = [d for d in was.values() if d.key not in old and d.state != "withdrawn"]
         for key, (rule, review) in new.items():
             if key not in old:  # a new decision settles this reviewer's lost ones on the rule
-                for decision in (d for d in absent if _same_subject(rule, review, d)):
+                for decision in (d for d in absent if _same_subject(after, rule, review, d)):
                     self.decisions.pop(decision.key, None)
             if key not in old or key not in was or was[key].state == "cleared":
-                signed = signed_text(after, rule)
-                text = signed.lines if signed.seal == review.seal else ()
+                text = signed_text(after, rule).lines if holds(after, rule, review) else ()
                 self.decisions[key] = LoggedDecision(review, rule.name, text)
         if self.decisions != was:
             self._save()
@@ -145,18 +146,22 @@ def _cleared(before: Rulebase, after: Rulebase) -> Iterator[LoggedDecision]:
         return
     for old, new in zip(before.rules, after.rules, strict=True):
         if dropped := [review for review in old.reviews if review not in new.reviews]:
-            signed, seal = signed_text(before, old), seal_of(after, new)
-            for review in (r for r in dropped if r.seal == signed.seal != seal):
+            signed, seal = signed_text(before, old), decision_seal(after, new)
+            for review in (
+                r for r in dropped if holds(before, old, r) and not holds(after, new, r)
+            ):
                 yield LoggedDecision(review, new.name, signed.lines, "cleared", seal)
 
 
-def _same_subject(rule: Rule, review: Review, decision: LoggedDecision) -> bool:
+def _same_subject(rulebase: Rulebase, rule: Rule, review: Review, decision: LoggedDecision) -> bool:
+    if not is_by(review, decision.review.by):
+        return False
     same_rule = review.seal == decision.review.seal or (rule.name and rule.name == decision.rule)
-    return bool(same_rule) and is_by(review, decision.review.by)
+    return bool(same_rule) or (not decision.rule and holds(rulebase, rule, decision.review))
 
 
-def _supersedes(rule: Rule, review: Review, decision: LoggedDecision) -> bool:
-    return review.on > decision.review.on and _same_subject(rule, review, decision)
+def _supersedes(rulebase: Rulebase, rule: Rule, review: Review, decision: LoggedDecision) -> bool:
+    return review.on > decision.review.on and _same_subject(rulebase, rule, review, decision)
 
 
 def _to_json(decision: LoggedDecision) -> str:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from rulesys.analysis.seals import seal_of
+from rulesys.analysis.seals import decision_seal, holds, outdated, seal_of
 from rulesys.language import (
     checked_text,
     format_declaration,
@@ -73,7 +73,8 @@ def decide(
             if verdict:
                 repeated = (r for r in rule.reviews if is_by(r, by) and r.verdict == verdict)
                 reason = comment or next((review.comment for review in repeated), "")
-                reviews.append(Review(verdict, by, today, reason, seal_of(now, rule)))
+                seal = _seal_as_seen(seen, position, now, rule)
+                reviews.append(Review(verdict, by, today, reason, seal))
             marked[id(rule)] = replace(rule, reviews=tuple(reviews))
         return swapped(now, marked)
 
@@ -94,10 +95,12 @@ def accept_rest(seen: Rulebase, positions: Sequence[int], by: str) -> Edit:
         for position in positions:
             with suppress(Conflict):
                 rule = _same_rule(seen, position, now)
-                seal, others = seal_of(now, rule), [r for r in rule.reviews if not is_by(r, by)]
-                approved = any(is_by(r, by) and r.seal in ("", seal) for r in rule.reviews)
+                others = [r for r in rule.reviews if not is_by(r, by)]
+                approved = any(is_by(r, by) and not outdated(now, rule, r) for r in rule.reviews)
                 if not (rule.rejected or approved):
-                    own = Review("accepted", by, today, "", seal)
+                    own = Review(
+                        "accepted", by, today, "", _seal_as_seen(seen, position, now, rule)
+                    )
                     marked[id(rule)] = replace(rule, reviews=(*others, own))
         return swapped(now, marked)
 
@@ -248,6 +251,13 @@ def _same_rule(seen: Rulebase, position: int, now: Rulebase) -> Rule:
     return next(new for old, new in zip(before, after, strict=True) if old is rule)
 
 
+def _seal_as_seen(seen: Rulebase, position: int, now: Rulebase, rule: Rule) -> str:
+    seal = decision_seal(now, rule)
+    if now is not seen and seal != decision_seal(seen, seen.rules[position]):
+        raise Conflict(f"the place or the output of rule {seen.rule_name(position)} has changed")
+    return seal
+
+
 def _cleared(before: Rulebase, after: Rulebase) -> Rulebase:
     """Drops the approvals, the counts of cases and the intervals that an edit has outdated.
 
@@ -257,8 +267,8 @@ def _cleared(before: Rulebase, after: Rulebase) -> Rulebase:
     for old, new in zip(before.rules, after.rules, strict=True):
         plain = new.without_interval() if new.because == old.because else new
         is_marked = new.reviews or new.evidence or plain is not new
-        if is_marked and (seal := seal_of(after, new)) != seal_of(before, old):
-            kept = tuple(r for r in new.reviews if r.verdict == "rejected" or r.seal == seal)
+        if is_marked and seal_of(after, new) != seal_of(before, old):
+            kept = tuple(r for r in new.reviews if r.verdict == "rejected" or holds(after, new, r))
             evidence = None if new.evidence == old.evidence else new.evidence
             if (kept, evidence) != (new.reviews, new.evidence) or plain is not new:
                 changed[id(new)] = replace(plain, reviews=kept, evidence=evidence)

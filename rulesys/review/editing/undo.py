@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rulesys.analysis.diff import paired_rules
-from rulesys.analysis.seals import seal_of
+from rulesys.analysis.seals import holds
 from rulesys.model import Declaration, Review, Rule, Rulebase, Variable
 from rulesys.review.editing.decisions import AppliedEdit
 from rulesys.review.editing.edits import Conflict, Edit, is_by, swapped
@@ -93,6 +93,6 @@ def _require_later_reviews_hold(after: Rulebase, now: Rulebase, result: Rulebase
     earlier: set[Review] = {review for rule in after.rules for review in rule.reviews}
     for position, (current, back) in enumerate(zip(now.rules, result.rules, strict=True)):
         for review in (review for review in current.reviews if review not in earlier):
-            if review.seal == seal_of(now, current) != seal_of(result, back):
+            if holds(now, current, review) and not holds(result, back, review):
                 rule = now.rule_name(position)
                 raise Conflict(f"{review.by} has since {review.verdict} rule {rule} as it is now")

@@ -23,7 +23,7 @@ class Undoable(NamedTuple):
 
 
 class RuleVersion(NamedTuple):
-    """A seal leaves out a rule's place in an order, but a reviewer must see that change too."""
+    """A seal does not say which rule comes just before, but a reviewer must see that change too."""
 
     signed: SignedText
     follows: tuple[int, ...]

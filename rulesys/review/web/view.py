@@ -98,7 +98,7 @@ class View:
             decision.review
             for decision in self._cleared
             if (decision.rule and decision.rule == card.rule.name)
-            or decision.successor == card.signed.seal
+            or decision.successor in card.signed.seals
         )
         found = []
         for review in [*stale, *(r for r in cleared if not card.is_marked_by(r.by))]:
@@ -117,7 +117,8 @@ class View:
         """By seal: from the log, and from the rules as they were when the review began."""
         logged = self.session.file.log.decisions.values()
         first = (card.signed for card in self.session.first.cards if card.rule.reviews)
-        return dict(first) | {d.review.seal: d.text for d in logged if d.text}
+        by_seal = {seal: signed.lines for signed in first for seal in signed.seals}
+        return by_seal | {d.review.seal: d.text for d in logged if d.text}
 
     def basis(self, declaration: Rule | Variable) -> str:
         """Changes when a draft of this text would overwrite someone's work."""
