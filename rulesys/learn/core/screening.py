@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtri, softmax
+from scipy.special import chdtrc, ndtr, ndtri, softmax
 
 from rulesys.learn.core.glm import (
     INTERCEPT_RIDGE,
@@ -37,8 +37,9 @@ _MANY_KEPT = 12
 _SHARES = np.linspace(0.01, 0.99, 50)
 _SPREADS = np.geomspace(2, 2000, 25)
 """Mean squares that the z-scores of real effects may have."""
-_JOINT_RATE = 20
-"""At q = 0.05, three inputs that failed singly need a joint p of 0.11, and twenty need 0.0025."""
+_LIKELY, _FALSE_RULE = 0.75, 6.0
+"""An input that failed its test must be this likely to be real. And if it is not, that does as
+much harm as a real effect with this squared z-score does good."""
 _RIVAL = 1.75
 """In standard errors: an input that alone comes this near to the best cannot be told from it."""
 _PAIR_RATES = (0.15, 0.3, 1.0)
@@ -119,6 +120,12 @@ def _chances_of_effect(squares: np.ndarray, passed: np.ndarray, freedom: int) ->
     return np.tensordot(posterior, np.exp(real - either))
 
 
+def _chance_of(effect: np.ndarray, test: ScoreTest) -> float:
+    """The one-sided p-value of a given effect, which is fitted classes × rows."""
+    scores, covariance = test.information(effect, 1e-9)
+    return float(ndtr(-np.trace(scores) / np.einsum("ccc", covariance) ** 0.5))
+
+
 class _Proposal(NamedTuple):
     p: float
     """Allowing for all the forms that were tried."""
@@ -137,6 +144,8 @@ class _Selection:
         self.freedom = max(len(np.unique(training.target)) - 1, 1) if training.classes else 1
         self.kept: list[int] = []
         self.pairs: list[tuple[int, int]] = []
+        self.curved = np.zeros(len(self.bases))
+        """What each input gained, if its effect is no trend."""
         self.design = np.ones((1, len(self.weights)))
         self.totals = np.zeros(self.labels.shape)
         self.coefficients = starting_intercepts(self.labels, self.weights)
@@ -218,7 +227,9 @@ class _Selection:
             if p > self._threshold():
                 break
             fit = self._extension(self.bases[at].columns[effect.columns])
-            if self._p(self._gain(fit), len(effect.columns)) * allowance <= self._threshold():
+            gain = self._gain(fit)
+            if self._p(gain, len(effect.columns)) * allowance <= self._threshold():
+                self.curved[at] = 0 if effect.columns == self.bases[at].smooth[:1] else gain
                 self._take(fit, at)
             elif len(self.kept) > before:
                 break  # the proposals are out of date
@@ -241,6 +252,7 @@ class _Selection:
                 fit = self._extension(trends[[a, b]])
                 p = self._p(self._gain(fit), 2)
             if p <= bar:
+                self.curved[list(pair)] += self._gain(fit)
                 self._take(fit, *pair)
                 self.pairs += [pair] if multiplied else []
                 return True
@@ -279,41 +291,59 @@ class _Selection:
         that some of the same effect is left beside the others.
         """
         bar, strongest = min(3 * self._threshold(), 0.2), 0.0
+        effects, bars = {}, []
         for k, (p, at, effect, _) in enumerate(proposals, 1):
             if p > self._threshold(k):
                 break
             columns = self.bases[at].columns[effect.columns]
             scores, covariance = alone.information(columns, _RIDGE)
-            form = np.linalg.solve(covariance, scores[..., None])
+            form = np.linalg.solve(covariance, scores[..., None])[..., 0]
             z = float(np.vdot(scores, form)) ** 0.5
             strongest = max(strongest, z)
             if at not in self.kept:
-                scores, covariance = test.information(columns, _RIDGE)
-                left = np.vdot(scores, form) / np.vdot(form, covariance @ form) ** 0.5
-                if left > -ndtri(0.16 if strongest - z < _RIVAL else bar):
-                    self.kept.append(at)
+                effects[at] = form @ columns
+                bars.append(0.16 if strongest - z < _RIVAL else bar)
+        if not effects:
+            return
+        # Where many inputs merely go with a real one, some of them would pass by luck. So unless
+        # they add something together, they share one allowance.
+        share = min(self.rate / sum(bars), 1)
+        if _chance_of(sum(effects.values()), test) < self.rate / 3:
+            share = 1
+        for (at, own), most in zip(effects.items(), bars, strict=True):
+            if _chance_of(own, test) < share * most:
+                self.kept.append(at)
 
-    def _add_small_effects(self) -> None:
-        """Where most inputs matter, one that fails its test is likelier a small effect than not."""
+    def _add_small_effects(self, test: ScoreTest) -> None:
+        """Where most inputs matter, one that fails its test is likelier a small effect than not.
+        It is kept if what it would then add outweighs the harm of a false rule."""
         width = len(self.bases)
-        is_sparse = len(self.kept) < min(_MANY_KEPT, width / 20)
-        if is_sparse or len(self.kept) == width or 3 * width > len(self.weights):
+        if len(self.kept) == width or 3 * width > len(self.weights):
             return
         design = np.vstack([self.design[0], *(b.columns[b.smooth[0]] for b in self.bases)])
-        fit = fit_glm(design, self.labels, np.full(len(design), _RIDGE), weights=self._precision())
-        scored = fit.free.any(axis=1)
-        squares = ((fit.coefficients[scored] / fit.standard_errors[scored]) ** 2).mean(axis=0)[1:]
         passed = np.isin(np.arange(width), self.kept)
-        real, rest = _chances_of_effect(squares, passed, self.freedom), squares[~passed]
-        if len(self.kept) >= _MANY_KEPT:
-            is_dense = real.mean() > 0.5
-        else:
-            # A few clear effects among noise can look like the tail of many small ones, so the rest
-            # must beat chance together. An error lets them all in, so the more, the higher the bar.
-            chance = self._p(rest.sum() * self.freedom / 2, len(rest))
-            is_dense = real.mean() > 0.75 and chance < _JOINT_RATE * self.rate / len(rest) ** 2
-        if is_dense:
-            self.kept += np.flatnonzero((real > 0.5) & ~passed).tolist()
+        if len(self.kept) < min(_MANY_KEPT, width / 20):
+            # A quick test spares most wide tables the fit of every input at once.
+            together = test.singles(design[1:][~passed], _RIDGE).sum()
+            if self._p(together, width - len(self.kept)) > self.rate / 5:
+                return
+        # One Newton step from the chosen inputs alone. A full fit of so many columns would inflate
+        # every z-score (Sur and Candès, 2019).
+        ridge, weights = np.full(len(design), _RIDGE), self._precision()
+        free = self.fit.free[:, :1] & np.append(True, passed)
+        before = fit_glm(design, self.labels, ridge, weights=weights, free=free)
+        fit = fit_glm(
+            design, self.labels, ridge, weights=weights, start=before.coefficients, steps=1
+        )
+        scored = fit.free.any(axis=1)
+        z = np.where(free, before.coefficients, fit.coefficients)[scored]
+        z /= np.where(free, before.standard_errors, fit.standard_errors)[scored]
+        squares = np.maximum((z**2).mean(axis=0)[1:], 2 * self.curved / self.freedom)
+        if not self.kept and self._p(before.loss - fit.loss, width) > self.rate / 10:
+            return
+        real = _chances_of_effect(squares, passed, self.freedom)
+        worthwhile = real * squares * self.freedom > _FALSE_RULE * (1 - real)
+        self.kept += np.flatnonzero(worthwhile & (real > _LIKELY) & ~passed).tolist()
 
     def run(self) -> list[int]:
         """Every input, the most useful first."""
@@ -330,7 +360,7 @@ class _Selection:
             proposals = self.proposals(test)
         if test is not alone:
             self._add_overlapping(alone, singly, test)
-            self._add_small_effects()
+        self._add_small_effects(test)
         return list(dict.fromkeys([*self.kept, *(proposal.position for proposal in proposals)]))
 
 

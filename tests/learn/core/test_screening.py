@@ -93,3 +93,23 @@ def test_copies_and_repeated_visits_are_not_more_evidence():
     assert read(ScorecardClassifier().fit(visits, y))
     assert not read(ScorecardClassifier().fit(visits.assign(patient_id=patient), y))
     assert not read(ScorecardClassifier().fit(X, y))
+
+
+def test_inputs_that_only_go_with_real_ones_are_not_kept():
+    """Every pair has a correlation of a half, so each of the 22 others predicts by itself."""
+    rng, false = np.random.default_rng(3), []
+    for _ in range(20):
+        X = (rng.normal(size=(400, 25)) + rng.normal(size=(400, 1))) / np.sqrt(2)
+        y = rng.logistic(size=400) < 0.7 * X[:, :3].sum(axis=1)
+        read = {v.name for v in ScorecardClassifier().fit(X, y).rulebase_.model.inputs}
+        false.append(len(read - {"x0", "x1", "x2"}))
+    assert np.mean(false) <= 1
+
+
+def test_effects_that_are_all_too_small_to_pass_alone_are_not_called_chance():
+    """Each of the 40 is made to have a z-score of 2.3, where a first input needs 3.2."""
+    rng = np.random.default_rng(4)
+    columns = np.linalg.qr(np.column_stack([np.ones(600), rng.normal(size=(600, 41))]))[0][:, 1:]
+    X, rest = columns[:, :40], columns[:, 40]
+    y = 2.3 * X.sum(axis=1) + np.sqrt(600 - 40 * 2.3**2) * rest
+    assert len(ScorecardRegressor().fit(X, y).rulebase_.model.inputs) >= 9
