@@ -122,7 +122,7 @@ def test_column_order_and_units_change_only_the_printed_numbers(Learner, seed):
     ],
 )
 def test_awkward_names_are_kept_and_the_file_scores_the_original_table(Learner, headers, labels):
-    X, y = ward(150)
+    X, y = ward(300)
     X["ascites"] = X.ascites.map({"no": "0 (none)", "yes": "very"})
     X = X.rename(columns=dict(zip(X.columns, headers, strict=False)))
     y = y.map(dict(zip(["die", "live"], labels, strict=True)))

@@ -4,24 +4,27 @@ A search for rules on the outcomes themselves follows their noise. A search on t
 predictions varies far less from one sample to the next.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rulesys.learn.core.findings import Finding, strength
 from rulesys.learn.core.glm import INTERCEPT_RIDGE, Fit, expectation, fit_glm
 from rulesys.learn.core.naming import ranks
 from rulesys.learn.core.partition import percentile_knots
 from rulesys.learn.core.training import Training
 
 _PERCENTILES = (1, 10, 30, 50, 70, 90, 99)
-_TREND, _BEND, _FLAG = 0.15, 0.1, 0.2
+_TREND, _BEND, _FLAG = 0.2, 0.13, 0.27
 """Prior standard deviations, in log-odds or in standard deviations of a numeric target: of a trend
 for each standard deviation of the input, of a step between two percentiles, and of a category."""
 _PAIR = 3.0
 """Scales the product of two inputs' columns up to about the size of either."""
 _PAIRED_COLUMNS = 4
 _UPDATES = 5
+_POOLING = 4.0
+"""In coefficients: how firmly one input's scale is drawn towards the others'."""
 _MOST_ROWS = 10_000
 """A third as many for several classes, where a row costs far more and rare ones are kept."""
 _BINS, _BEYOND_CHANCE = 24, 52.0
@@ -66,7 +69,8 @@ def _category_columns(training: Training, at: int) -> Columns:
 class _Design:
     """Its columns are scaled so that each coefficient has a prior of N(0, 1)."""
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, proven: Mapping[tuple[Finding, ...], float]) -> None:
+        self._proven = proven
         self._inputs = [
             (_category_columns if variable.values else _number_columns)(training, at)
             for at, variable in enumerate(training.variables)
@@ -78,14 +82,16 @@ class _Design:
         return [expected_columns(part, at, make) for at, make in enumerate(self._inputs)]
 
     def blocks(self, part: Training) -> list[np.ndarray]:
-        """The intercept, each input, each interaction, and any flags for unknown values."""
+        """The intercept, each input, interaction and proven rule, and any flags for unknowns."""
         count = len(part.target)
         own = [block - mean for block, mean in zip(self._uncentred(part), self._means, strict=True)]
         pairs = (
             _PAIR * (own[a][:_PAIRED_COLUMNS, None] * own[b][:_PAIRED_COLUMNS]).reshape(-1, count)
             for a, b in part.interactions
         )
-        return [np.ones((1, count)), *own, *pairs, _FLAG * part.unknown[:, self._flagged].T]
+        rules = (strength(rule, part)[None] / np.sqrt(r) for rule, r in self._proven.items())
+        flags = _FLAG * part.unknown[:, self._flagged].T
+        return [np.ones((1, count)), *own, *pairs, *rules, flags]
 
 
 def _fitted(blocks: list[np.ndarray], labels: np.ndarray, weights: np.ndarray) -> tuple[Fit, float]:
@@ -110,7 +116,7 @@ def _fitted(blocks: list[np.ndarray], labels: np.ndarray, weights: np.ndarray) -
         squares = (fit.coefficients**2).sum(axis=0)
         usual = np.sqrt((squares[1:].sum() + 3) / (determined[1:].sum() + 3))
         sizes, counts = (np.bincount(owners, own, len(blocks)) for own in (squares, determined))
-        scales = (sizes + usual) / (counts + 1)
+        scales = (sizes + _POOLING * usual) / (counts + _POOLING)
         if is_number:
             misfit = weights @ (labels - fit.expected)[0] ** 2
             noise = max(misfit / max(weights.sum() - determined.sum(), 1), LEAST_NOISE)
@@ -177,14 +183,24 @@ def sample_rows(training: Training, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(training.seed).permutation(count)[:most])
 
 
-def soft_labels(training: Training) -> Reference:
-    offset, scale, count = 0.0, 1.0, len(training.target)
-    if not training.classes:
-        offset, scale = float(training.target.mean()), float(training.target.std()) or 1.0
-        # Rounded, so that a change of unit leaves the very same numbers to fit.
-        training = replace(training, target=np.round((training.target - offset) / scale, 12))
+def standardised(training: Training) -> tuple[Training, float, float]:
+    """With a numeric target in standard deviations; and its mean and standard deviation."""
+    if training.classes:
+        return training, 0.0, 1.0
+    mean = float(np.average(training.target, weights=training.weights))
+    spread = float(np.average((training.target - mean) ** 2, weights=training.weights)) ** 0.5 or 1
+    # Rounded, so that a change of unit leaves the very same numbers to fit.
+    return replace(training, target=np.round((training.target - mean) / spread, 12)), mean, spread
+
+
+def soft_labels(
+    training: Training, proven: Mapping[tuple[Finding, ...], float] | None = None
+) -> Reference:
+    """`proven` holds conditions that the outcomes leave no doubt of, each with its ridge. They let
+    the model have an edge as sharp as theirs."""
+    (training, offset, scale), count = standardised(training), len(training.target)
     sample = training.sample(_MOST_ROWS // (3 if training.classes > 2 else 1))
-    design, weights = _Design(sample), sample.weights
+    design, weights = _Design(sample, proven or {}), sample.weights
     if training.classes:  # the sample favours rare classes
         whole, kept = (np.bincount(part.target)[sample.target] for part in (training, sample))
         weights = weights * whole / kept

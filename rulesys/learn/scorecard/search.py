@@ -1,9 +1,10 @@
 """Chooses a scorecard's rules and their points.
 
-The search first takes only the rules that are beyond doubt. The smooth model, made of those and
-all the plain candidates, then replaces each patient's outcome with a probability, and the
-scorecard is the few rules that reproduce those probabilities best. Last, the real outcomes show
-whether a rule has pooled a group with others that fare differently.
+The search first takes only the rules that are beyond doubt. Choosing among the rest on a few
+hundred outcomes would mostly choose luck. So a smooth model turns each patient's outcome into a
+probability, and the scorecard is the few rules that reproduce those best (Piironen, Paasiniemi and
+Vehtari's projective inference, 2020). Last, the real outcomes show whether a rule has pooled a
+group with others that fare differently.
 """
 
 from typing import NamedTuple
@@ -16,16 +17,18 @@ from rulesys.learn.core.glm import (
     fit_glm,
     needed_coefficients,
 )
+from rulesys.learn.core.soft_labels import soft_labels, standardised
 from rulesys.learn.core.training import Training
 from rulesys.learn.scorecard.candidates import Candidate, Pool
 from rulesys.learn.scorecard.card import Card, Room, Standard
-from rulesys.learn.scorecard.smoothing import smooth_fit, standardised
 
 _MOST_SEARCHED = 12_000
 """Rows. The points are then fitted to all of them."""
 _MOST_SMOOTHED = 4_000
 _SMOOTHING_BUDGET = 1e9
 """Rows × points², the work of one Newton step."""
+_LEAST_NOISE = 0.002
+"""As a share of a numeric target's variance, so that exact data do not make every gain endless."""
 
 
 class Found(NamedTuple):
@@ -36,11 +39,11 @@ class Found(NamedTuple):
 
 def search(training: Training, room: Room) -> Found:
     """A number's points are in standard deviations of it."""
-    labels, mean, spread = standardised(training)
-    sample = training.thinned(_MOST_SEARCHED)
-    pool, outcomes, noise = Pool(sample), (sample.labels - mean) / spread, 1.0
+    training = standardised(training)[0]
+    labels, sample = training.labels, training.thinned(_MOST_SEARCHED)
+    pool, outcomes, noise = Pool(sample), sample.labels, 1.0
     if not training.classes:
-        noise = sample.weights[0] / smooth_fit(pool, outcomes, pool.interactions()).weights[0]
+        noise = max(sample.weights[0] / soft_labels(sample).weights[0], _LEAST_NOISE)
     weights = sample.weights / noise
     rows, width = len(training.target), len(pool.candidates)
     size = width * (training.classes if training.classes > 2 else 1)
@@ -51,7 +54,7 @@ def search(training: Training, room: Room) -> Found:
         ).fill()
         proven.separate_groups()
         proven.relax()
-        labels = smooth_fit(pool, outcomes, proven.rules).expected
+        labels = soft_labels(sample, {rule.findings: rule.ridge for rule in proven.rules}).labels
         card = Card(pool, outcomes, labels, weights, Standard(0.1, 0.1, False), room)
         card.offer(proven.rules)
         card.fill().drop_unsupported()

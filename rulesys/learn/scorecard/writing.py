@@ -11,10 +11,10 @@ import numpy as np
 from rulesys.learn.core.findings import Finding, InTerm, OneOf, Ramp, all_of, caveat, strength
 from rulesys.learn.core.glm import INTERCEPT_RIDGE, fit_glm
 from rulesys.learn.core.naming import ranks
+from rulesys.learn.core.soft_labels import standardised
 from rulesys.learn.core.training import Learned, Training
 from rulesys.learn.scorecard.directions import required_sign, towards_event
 from rulesys.learn.scorecard.search import Found
-from rulesys.learn.scorecard.smoothing import standardised
 from rulesys.model import (
     Always,
     Conclusion,
@@ -212,7 +212,7 @@ def _intervals(
 ) -> np.ndarray:
     """Wald's 95% intervals from the real outcomes, with next to no shrinkage, and widened where
     they would not hold the points as written. They take the choice of rules as given."""
-    design, labels = np.vstack([found.fit.design[:1], fired]), standardised(training)[0]
+    design, labels = np.vstack([found.fit.design[:1], fired]), standardised(training)[0].labels
     free = np.column_stack([found.fit.free[:, 0], points != 0])
     if training.classes == 2:
         free[:, 0] = np.arange(2) == training.positive
