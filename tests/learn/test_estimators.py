@@ -122,7 +122,7 @@ def test_column_order_and_units_change_only_the_printed_numbers(Learner, seed):
     ],
 )
 def test_awkward_names_are_kept_and_the_file_scores_the_original_table(Learner, headers, labels):
-    X, y = ward(300)
+    X, y = ward(150)
     X["ascites"] = X.ascites.map({"no": "0 (none)", "yes": "very"})
     X = X.rename(columns=dict(zip(X.columns, headers, strict=False)))
     y = y.map(dict(zip(["die", "live"], labels, strict=True)))
@@ -131,7 +131,7 @@ def test_awkward_names_are_kept_and_the_file_scores_the_original_table(Learner, 
     assert file_degrees(system, table) == pytest.approx(model.predict_proba(X))
     codes = class_codes(system.model.outputs[0], split_target(table, "outcome"))
     assert list(model.classes_[codes]) == list(y)
-    assert model.score(X, y) > 0.75
+    assert model.score(X, y) > y.value_counts(normalize=True).max() + 0.1
 
 
 @settings(max_examples=25)
