@@ -120,7 +120,7 @@ class Fhir(RecordSource):
         wanted = [(part, match) for part in parts for match in self._matches(part.get("code"))]
         if not wanted:
             return
-        if resource.get("status") in ("cancelled", "entered-in-error", "registered"):
+        if _status(resource) in ("cancelled", "entered-in-error", "registered"):
             raise _LeftOut(_VOID)
         if resource.get("focus"):
             raise _LeftOut("it is of someone or something other than the patient")
@@ -249,7 +249,7 @@ class Fhir(RecordSource):
     def _taken(
         self, entry: Entry, matches: list[Match], starts: Iterable[Any], end: str | None
     ) -> Iterator[Result]:
-        status = entry.resource.get("status")
+        status = _status(entry.resource)
         if status in ("cancelled", "entered-in-error", "not-taken"):
             raise _LeftOut(_VOID)
         if status != "active" and not (status == "completed" and end):
@@ -258,6 +258,11 @@ class Fhir(RecordSource):
         if end and _WHOLE_DATE.fullmatch(end):
             end = str((pd.Timestamp(end) + pd.Timedelta(days=1)).date())
         yield from self._present(entry, matches, starts, end or ONGOING)
+
+
+def _status(resource: Resource) -> str:
+    """A result that is `Cancelled` or `entered in error` must not count for its spelling."""
+    return "-".join(str(resource.get("status")).lower().replace("_", " ").split())
 
 
 def _codes(status: Resource | str | None) -> set[str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from rulesys.model import RulesysError
+from rulesys.model.names import header_key
 
 Resource = dict[str, Any]
 
@@ -37,7 +38,7 @@ def is_fhir(source: str | Path) -> bool:
 
 def starts_as_fhir(data: bytes) -> bool:
     text = data[: 1 << 16].decode(json.detect_encoding(data), "ignore")
-    return text.lstrip().startswith("{") and '"resourceType"' in text
+    return text.lstrip().startswith(("{", "[", "//", "```")) and '"resourceType"' in text
 
 
 def _opened(path: Path) -> IO[bytes]:
@@ -90,10 +91,16 @@ class Resources:
         self._document = lru_cache(1)(_decoded)
 
     def of(self, *kinds: str) -> Iterator[Entry]:
+        by_key = {header_key(kind): kind for kind in (*kinds, "Bundle")}
         for place, document in self._documents(kinds):
             for entry in _entries(document, place, 0):
-                if entry.resource["resourceType"] in kinds:
+                if (kind := entry.resource["resourceType"]) in kinds:
                     yield entry
+                # Passing over it would let an older result stand as the latest.
+                elif meant := by_key.get(header_key(str(kind))):
+                    raise RulesysError(
+                        f"{entry.place}: `resourceType` is `{kind}`; write `{meant}`"
+                    )
 
     def _documents(self, kinds: Iterable[str]) -> Iterator[tuple[str, Any]]:
         source = self._source
@@ -118,7 +125,7 @@ class Resources:
         if not first.endswith(b"}"):
             yield name, self._document(file.read(LARGEST_DOCUMENT + 1), name)
             return
-        wanted = re.compile("|".join(f'"{kind}"' for kind in (*kinds, "Bundle")).encode())
+        wanted = re.compile(rf'(?i)" ?(?:{"|".join((*kinds, "Bundle"))})[ .]?"'.encode())
         for number, line in enumerate(iter(lambda: file.readline(LARGEST_DOCUMENT + 1), b""), 1):
             # A line that was cut short may have lost the word that says what it is.
             if wanted.search(line) or (line.strip() and not line.rstrip().endswith(b"}")):
@@ -148,6 +155,10 @@ def _decoded(data: bytes, place: str) -> Any:
 
 
 def _entries(document: Any, place: str, depth: int) -> Iterator[Entry]:
+    if isinstance(document, list):
+        raise RulesysError(
+            f"{place}: this is a list; put the resources in a Bundle, or one on each line"
+        )
     if not (isinstance(document, dict) and isinstance(document.get("resourceType"), str)):
         raise RulesysError(f"{place}: this is not a FHIR resource: it has no `resourceType`")
     whole = Entry(document, place)

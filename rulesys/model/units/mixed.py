@@ -230,8 +230,9 @@ def _factor(given: Variable, wanted: Variable) -> float | None:
     """What turns a difference in one's unit into the other's, if a conversion is known."""
     for source, target, power in ((given, wanted, 1), (wanted, given, -1)):
         unit = source.unit != target.unit and find_unit(target.units, source.unit)
-        if unit and unit.steps and (slope := converted(1.0, unit) - converted(0.0, unit)):
-            return abs(float(slope)) ** power
+        if unit and unit.steps:
+            slope = abs(float(converted(1.0, unit)) - float(converted(0.0, unit)))
+            return slope**power if 1e-30 < slope < 1e30 else None
     return None
 
 

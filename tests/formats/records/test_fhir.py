@@ -223,3 +223,23 @@ def test_a_field_that_should_be_text_is_named(broken):
 def test_the_public_bundles_give_their_egfr(number, at, egfr, shared):
     result = evaluate_record(rulesys.load("ckd"), shared / f"data/fhir/bundle_{number}.json", at=at)
     assert result["egfr"].value == pytest.approx(egfr, abs=0.005)
+
+
+@pytest.mark.parametrize("kind", ["observation", " Observation "])
+def test_a_misspelt_kind_of_resource_is_not_passed_over(kind):
+    resources = [PATIENT, observation(), observation(resourceType=kind)]
+    for source in (bundle(*resources), "\n".join(map(json.dumps, resources)).encode()):
+        with pytest.raises(rulesys.RulesysError, match="write `Observation`"):
+            evaluate_record(SYSTEM, source, at=AT)
+
+
+@pytest.mark.parametrize("status", ["Cancelled", "ENTERED_IN_ERROR", "entered in error"])
+def test_a_void_result_does_not_count_however_its_status_is_spelt(status):
+    later = observation(9, status=status, effectiveDateTime="2024-01-14T20:00:00+01:00")
+    assert values(observation(), later) == values(observation())
+
+
+def test_a_list_of_resources_is_named_as_such(tmp_path):
+    (path := tmp_path / "list.json").write_text(json.dumps([PATIENT, observation()]))
+    with pytest.raises(rulesys.RulesysError, match="put the resources in a Bundle"):
+        score_records(SYSTEM, path, at=AT)
