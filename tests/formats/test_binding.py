@@ -65,6 +65,13 @@ def bilirubins(cli, text):
         ("bilirubin,bilirubin unit.1\n17.1,umol/L\n", [1]),
         ("bilirubin,urea unit,urea\n1,mmol/L,5\n", [1]),
         ("bilirubin,creatinine,unit\n1,80,umol/L\n2,90,umol/L\n", [1, 2]),
+        ("bilirubin,creatinine,flag,unit\n1,80,H,umol/L\n2,90,,umol/L\n", [1, 2]),
+        ("bilirubin,doctor,unit\n1,A,mg/dL\n2,B,ICU\n", [1, 2]),
+        ("Units: SI\nid,alt,bilirubin (umol/L)\n1,4,17.1\n2,4,34.2\n", [1, 2]),
+        ("Conventional units\nid,alt,bilirubin\n1,4,1\n2,4,2\n", [1, 2]),
+        ("Units: mg/dL and mmol/L\nid,alt,bilirubin\n1,4,1\n2,4,2\n", [1, 2]),
+        ("Creatinine over 133 umol/L\nid,alt,bilirubin\n1,4,1\n2,4,2\n", [1, 2]),
+        ("Urea in mmol/L\nid,urea,bilirubin\n1,4,1\n2,4,2\n", [1, 2]),
         ("id,bilirubin,sex,stage,ward\nUnit,umol/L,code,grade,name\n1,17.1,M,2,a\n", [1]),
         ("Bilirubin is in µmol/L.\n\nid,alt,bilirubin\n1,4,17.1\n2,4,34.2\n", [1, 2]),
         ("id,bilirubin\n1,1\n2,1\n,umol/L\n3,12\n", [-1, -1, -1, -1]),
@@ -88,6 +95,12 @@ def test_a_unit_stated_anywhere_is_used_or_makes_values_invalid(cli, text, expec
         ("alt,unit,bilirubin\n40,umol/L,12\n", "`unit` holds units, but does not follow"),
         ("id,bilirubin,lab unit\n1,12,umol/L\n", "`lab unit` holds units"),
         ("id,bilirubin\n1,12\nAll bilirubin values in umol/L\n", "put it in the header"),
+        ("bilirubin,doctor,unit\n12,A,umol/L\n", "`unit` holds units"),
+        ("bilirubin,died,Units used\n12,0,mg/L\n9,1,mg/L\n", "`Units used` holds units"),
+        ("bilirubin,year,unit\n12,2024,umol/L\n", "`unit` holds units"),
+        ("bilirubin,alt,unit\n12,40,umol/L\n", "`unit` holds units"),
+        ("bilirubin,urea,unit system\n12,5,SI\n", "`unit system` holds units"),
+        ("id,alt,bilirubin\n1,4,12\nUnits: SI\n", "says that its units are SI"),
         ("id,bilirubin (mg/dL)\n,umol/L\n1,12\n", "is also said to be in umol/L"),
     ],
 )
@@ -96,6 +109,24 @@ def test_a_layout_that_would_lose_a_unit_is_refused(cli, text, message):
     WARD.save("w.rules")
     run = cli("score", "w.rules", "t.csv", "--partial")
     assert (run.code, run.out) == (2, "") and message in run.err
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("Units: SI", "Units,SI,", "# units = si", "Results in S.I. units", "Liver panel (SI)"),
+        *("All values in µmol/L", "Unit: mg/L", "Bili [umol/L]", "Export\nMetric units\n"),
+    ],
+)
+def test_a_title_that_states_other_units_needs_each_columns_unit(cli, title):
+    Path("t.csv").write_text(f"{title}\nid,alt,bilirubin\n1,4,17.1\n2,4,34.2\n", "utf-8")
+    WARD.save("w.rules")
+    run = cli("score", "w.rules", "t.csv", "--partial")
+    assert (run.code, run.out) == (2, "") and "the text above the header" in run.err
+    with pytest.raises(RulesysError, match="`bilirubin` states none"):
+        WARD.score(read_table("t.csv"), partial=True)
+    scored = WARD.score(read_table("t.csv"), partial=True, units={"bilirubin": "umol/L"})
+    assert scored["b"].tolist() == [1, 2]
 
 
 def test_a_stated_unit_that_the_rules_cannot_confirm():

@@ -105,6 +105,51 @@ def test_what_stands_under_the_table_is_left_out_with_a_note(score, ending):
         assert len(read_table("in.csv")) == 3
 
 
+PANEL = "name,sex,alt,bilirubin\nAnn,F,10,1\nBo,M,20,2\nCy,M,60,6\n"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *("Median,,20,2", "MEDIAN:,,21,", "Mean (SD),,30 (26.5),3 (2.6)", "IQR,,25,2.5"),
+        *("SD,,26.5,2.65", "Std. Dev.,,26,3", "Min,,10,1", "Max,,60,6", "N,3,3,3", ",n =,3,3"),
+        "count,,3,3\nmean,,30,3\nstd,,26,3\nmin,,10,1\n25%,,15,1.5\n50%,,20,2\nmax,,60,6",
+    ],
+)
+def test_a_last_row_of_statistics_is_no_patient(tmp_path, ending):
+    (path := tmp_path / "t.csv").write_text(f"{PANEL}{ending}\n")
+    with pytest.warns(TableNote, match="left out"):
+        assert read_table(path)["name"].tolist() == ["Ann", "Bo", "Cy"]
+
+
+@pytest.mark.parametrize(
+    ("text", "patients"),
+    [
+        (PANEL + "Max,M,60,6\n", 4),
+        (PANEL + "Min,,10,4\n", 4),
+        (PANEL + "SD,,26.5,7\n", 4),
+        (PANEL + "Max,,5,1\nTotal,,95,10\n", 4),
+        ("smoker,alt\nN,2\nY,9\nY,5\nN,3\n", 4),
+        ("build,alt\naverage,2\nslim,4\naverage,3\n", 3),
+        ("id,alt\nP1,2\nP2,4\nMax,9\n", 2),
+    ],
+)
+def test_a_patient_is_not_taken_for_a_statistic(tmp_path, recwarn, text, patients):
+    (path := tmp_path / "t.csv").write_text(text)
+    assert len(read_table(path)) == patients
+
+
+def test_thousands_are_not_split_at_the_spaces_of_a_header(tmp_path):
+    path = tmp_path / "t.txt"
+    path.write_text("platelet count\n250 000\n95 500\n900\n")
+    assert read_table(path).to_dict("list") == {"platelet count": ["250000", "95500", "900"]}
+    path.write_text("age platelet count\n40 95 500\n50 250 000\n")
+    with pytest.raises(RulesysError, match="`250 000` under `platelet count` could be one"):
+        read_table(path)
+    path.write_text("age alt id\n40 120 007\n50 250 008\n")
+    assert read_table(path)["alt"].tolist() == ["120", "250"]
+
+
 def test_a_patient_called_total_is_kept(score):
     assert len(outputs(score(CLEAN + "Total,M,50,1\n").out)) == 4
 

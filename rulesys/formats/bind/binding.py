@@ -18,6 +18,7 @@ from rulesys.engine.inputs.values import Reader, State
 from rulesys.formats.bind.cells import (
     Cells,
     array_of,
+    holds_measurements,
     mentioned_units,
     numbers_in,
     read_column,
@@ -28,6 +29,7 @@ from rulesys.formats.bind.unit_check import Doubt, Tallies, Tally, doubts, rival
 from rulesys.model import RulesysError, Unit
 from rulesys.model.names import number_text
 from rulesys.model.units import converted, find_unit
+from rulesys.model.units.systems import SI, speaks_against
 
 ColumnAt = Callable[[int], pd.Series]
 """Gives a column of some rows of the table, by its position."""
@@ -58,7 +60,7 @@ class Survey:
     with_units: set[int] = field(default_factory=set)
     """The columns called just `unit` that do hold units."""
     misplaced: set[int] = field(default_factory=set)
-    """Those with a unit that does not suit the input before them, but does the one after."""
+    """Those with a unit that does not suit the input before them, but does another."""
 
     def add(self, other: "Survey") -> None:
         for key, tally in other.tallies.items():
@@ -90,6 +92,7 @@ def needs_survey(engine: Engine, match: ColumnMatch) -> bool:
     bare = (name for name, s in match.sources.items() if not s.states_unit)
     return bool(
         match.unnamed_units
+        or match.distant_units
         or any(engine.readers[name].seen for name in match.sources)
         or any(engine.rulebase.variables[name].units for name in bare)
     )
@@ -101,8 +104,15 @@ def survey(engine: Engine, match: ColumnMatch, column_at: ColumnAt) -> Survey:
     for at in match.unnamed_units:
         if texts := stated_units(column_at(at)):
             found.with_units.add(at)
-            if _suits_next_column(engine, match, at, texts):
+            if _suits_another_input(engine, match, at, texts):
                 found.misplaced.add(at)
+    bare = [engine.rulebase.variables[n] for n, s in match.sources.items() if not s.states_unit]
+    for at, owner in match.distant_units:
+        texts = stated_units(column_at(at))
+        if texts and owner is not None and holds_measurements(column_at(owner)):
+            texts = [text for text in texts if text == SI]
+        if any(speaks_against(text, variable.units) for text in texts for variable in bare):
+            found.misplaced.add(at)
     for name, source in match.sources.items():
         reader = engine.readers[name]
         if source.position + 1 in match.neighbours:
@@ -118,14 +128,14 @@ def survey(engine: Engine, match: ColumnMatch, column_at: ColumnAt) -> Survey:
     return found
 
 
-def _suits_next_column(engine: Engine, match: ColumnMatch, at: int, texts: list[str]) -> bool:
+def _suits_another_input(engine: Engine, match: ColumnMatch, at: int, texts: list[str]) -> bool:
     def readable(name: str) -> set[str]:
         return {text for text in texts if find_unit(engine.rulebase.variables[name].units, text)}
 
     sources = match.sources.items()
-    after = [readable(name) for name, s in sources if s.position == at + 1 and not s.states_unit]
+    bare = [readable(name) for name, s in sources if not s.states_unit]
     before = [readable(name) for name, s in sources if s.unit_column == at]
-    return bool(set().union(*after).difference(*before))
+    return bool(set().union(*bare).difference(*before))
 
 
 def _count(found: Survey, engine: Engine, name: str, source: Source, cells: Cells) -> None:

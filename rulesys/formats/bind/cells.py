@@ -16,6 +16,7 @@ from rulesys.engine.inputs.batch import Column
 from rulesys.engine.inputs.quantities import (
     PLAIN_NUMBER,
     Unreadable,
+    is_number,
     parse_quantity,
     stated_limit,
     widened,
@@ -106,6 +107,12 @@ def stated_units(column: pd.Series) -> list[str]:
     if column.dtype.kind in "fiub":
         return []
     return [text for text in unit_texts(array_of(column))[1] if names_unit(text)]
+
+
+def holds_measurements(column: pd.Series) -> bool:
+    """By its first cells. A column that is blank there may."""
+    texts = {str(cell).strip() for cell in column.dropna().iloc[:_SAMPLED].tolist()} - {""}
+    return not texts or any(is_number(text) and text not in ("0", "1") for text in texts)
 
 
 def mentioned_units(column: pd.Series) -> set[str]:

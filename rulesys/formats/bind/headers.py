@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from rulesys.engine.inputs.names import Binder, headers_of, split_header
@@ -11,6 +11,7 @@ from rulesys.formats.tables.source import ColumnLabels
 from rulesys.model import Rulebase, RulesysError, Unit, Variable
 from rulesys.model.names import header_key, name_key, nearest, suggestion
 from rulesys.model.units import find_unit, looks_like_unit, names_unit, same_unit
+from rulesys.model.units.systems import speaks_against
 
 Given = TypeVar("Given")
 
@@ -23,6 +24,9 @@ _UNIT = r"(?:units?(?:ofmeasure(?:ment)?)?|uom|einheit|eenheid|enhet|unit[éà]s
 _NAMED_UNIT = re.compile(rf"(.+?){_UNIT}[0-9]*|{_UNIT}(?:of)?(.+)")
 _BARE_UNIT = re.compile(rf"(?:result|value)?{_UNIT}[0-9]*")
 _NO_HEADER = re.compile(r"\s*|Unnamed: [0-9]+")
+_NO_TEST = re.compile(
+    r"(?i)(?<![a-z])(?:age|year|month|day|visit|bed|room|ward|site|centre|center)$"
+)
 _REMARK = re.compile(r".*(?:flag|range|comment|date)[0-9]*")
 """Columns that may stand between a value and its unit."""
 
@@ -43,6 +47,14 @@ class Source(NamedTuple):
         return self.unit is not None or self.unit_column is not None
 
 
+class DistantUnits(NamedTuple):
+    """A column such as `unit` that follows no input."""
+
+    position: int
+    owner: int | None
+    """The column before it, whose units they are if it holds measurements."""
+
+
 class ColumnMatch(NamedTuple):
     headers: tuple[str, ...]
     sources: dict[str, Source]
@@ -51,6 +63,7 @@ class ColumnMatch(NamedTuple):
     """Columns such as `unit`, which are an input's or nobody's. They may hold wards instead."""
     neighbours: tuple[int, ...] = ()
     """Other columns straight after numbers that state no unit. Their cells may give it away."""
+    distant_units: tuple[DistantUnits, ...] = ()
 
     def header(self, name: str) -> str:
         return self.headers[self.sources[name].position]
@@ -59,6 +72,7 @@ class ColumnMatch(NamedTuple):
     def positions(self) -> list[int]:
         """Of every column that is read."""
         read = {at for s in self.sources.values() for at in (s.position, s.unit_column)}
+        read.update(at for own in self.distant_units for at in own)
         return sorted(at for at in {*read, *self.unnamed_units, *self.neighbours} if at is not None)
 
 
@@ -70,6 +84,7 @@ def match_columns(
     columns: Mapping[str, Hashable] | None = None,
     labels: Mapping[str, ColumnLabels] | None = None,
     binder: Binder | None = None,
+    title_units: Sequence[str] = (),
 ) -> ColumnMatch:
     """`units` and `columns` are the caller's word, by input. An engine has a `binder` ready."""
     binder, listed = binder or Binder(rulebase), tuple(map(str, headers))
@@ -89,6 +104,9 @@ def match_columns(
         )
         for at, v in variables.items()
     }
+    for at, variable in variables.items():
+        if not sources[variable.name].states_unit:
+            require_unit_under_title(variable, f"the column `{listed[at]}`", title_units)
     unnamed = [
         at
         for at in beside.values()
@@ -100,7 +118,38 @@ def match_columns(
         for at in bare
         if at < len(listed) and not (at in variables or may_hold_units(listed[at]))
     ]
-    return ColumnMatch(listed, sources, (*unnamed, *unclaimed), tuple(neighbours))
+    taken = {*variables, *beside.values(), *unclaimed}
+    distant = (
+        _distant_unit_columns(listed, taken) if any(v.units for v in variables.values()) else []
+    )
+    return ColumnMatch(listed, sources, (*unnamed, *unclaimed), tuple(neighbours), tuple(distant))
+
+
+def require_unit_under_title(variable: Variable, subject: str, title_units: Sequence[str]) -> None:
+    """For numbers that state no unit. Laboratories differ on what is SI, so it is not guessed."""
+    against = [text for text in title_units if speaks_against(text, variable.units)]
+    if against and not any(same_unit(text, variable.unit) for text in title_units):
+        raise RulesysError(
+            f"the text above the header says that units are {against[0]}, but {subject} states "
+            f"none and would be read in {variable.unit}; state its unit in the table, or with "
+            f"{option_text('units', variable.name, 'UNIT')}"
+        )
+
+
+def _distant_unit_columns(headers: Sequence[str], taken: Collection[int]) -> Iterator[DistantUnits]:
+    """Those such as `unit` or `lab unit` that no input has, and that name no other column."""
+    found = [at for at, header in enumerate(headers) if at not in taken and may_hold_units(header)]
+    listed = {_stem_key(split_header(header)[0]) for header in headers} if found else set()
+    for at in found:
+        named = _NAMED_UNIT.fullmatch(header_key(headers[at]))
+        if named and (stem := _stem_key(named[1] or named[2])) and stem in listed:
+            continue
+        left = at - 1
+        while left > 0 and left not in taken and _is_remark(headers[left]):
+            left -= 1
+        before = headers[left] if left >= 0 else ""
+        is_no_test = ID_HEADER.search(before) or _NO_TEST.search(before) or left in taken
+        yield DistantUnits(at, None if is_no_test else left)
 
 
 def input_positions(

@@ -20,7 +20,7 @@ from rulesys.formats.bind.headers import (
     column_position,
     match_columns,
 )
-from rulesys.formats.tables.source import labels_of
+from rulesys.formats.tables.source import TITLE_UNITS, labels_of
 from rulesys.model import Rulebase, RulesysError
 from rulesys.model.names import counted
 from rulesys.model.units import is_unit, same_unit
@@ -54,7 +54,14 @@ def bind(
     if not isinstance(frame, pd.DataFrame):
         raise RulesysError(f"a table is a pandas or Dask DataFrame, not a {type(frame).__name__}")
     match = match_columns(
-        engine.rulebase, frame.columns, partial, units, columns, labels_of(frame), engine.binder
+        engine.rulebase,
+        frame.columns,
+        partial,
+        units,
+        columns,
+        labels_of(frame),
+        engine.binder,
+        frame.attrs.get(TITLE_UNITS, ()),
     )
     return BoundTable(engine, frame, match)
 

@@ -97,4 +97,5 @@ def open_records(
             source = LongTable(
                 engine, table.name, table.headers, table.blocks(), table.notation, own
             )
+        source.title_units = table.title_units
         return read(source)

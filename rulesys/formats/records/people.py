@@ -15,6 +15,7 @@ from rulesys.formats.records.long_table import HEADERS, role_position, texts_of
 from rulesys.formats.records.source import RecordSource
 from rulesys.formats.records.timeline import Timeline
 from rulesys.formats.tables.reader import faults_of
+from rulesys.formats.tables.source import TITLE_UNITS
 from rulesys.model import RulesysError
 from rulesys.model.names import counted, header_key
 
@@ -87,6 +88,7 @@ def read_people(
 ) -> People:
     """For the `recorded` patients and those of the table, joined by name."""
     name, frame = table or (source.name, pd.DataFrame({"patient": []}))
+    title_units = frame.attrs.get(TITLE_UNITS, ())
     with faults_of(name):
         frame = _by_patient(frame, columns.get("patient"), required=bool(recorded := set(recorded)))
         notes = []
@@ -113,6 +115,7 @@ def read_people(
         if named or any(map(engine.binder.input_of, frame.columns)):
             found = match_columns(engine.rulebase, frame.columns, True, None, named).sources
             stated_units = {key: unit for key, unit in units.items() if key in found}
+            frame.attrs[TITLE_UNITS] = title_units
             bound = bind(engine, frame, partial=True, units=stated_units, columns=named)
             given, unread = bound.patients, set(bound.unused)
             cells = {key: texts_of(frame.iloc[:, at.position]) for key, at in found.items()}

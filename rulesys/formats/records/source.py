@@ -31,6 +31,9 @@ def block_of(results: list[Result]) -> pa.Table:
 class RecordSource:
     """One with no results. Readers of files extend it."""
 
+    title_units: tuple[str, ...] = ()
+    """What a table's title says of units."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.time_name = "the time"

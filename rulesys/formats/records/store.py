@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulesys.engine import Engine
+from rulesys.formats.bind.headers import require_unit_under_title
 from rulesys.formats.records.dates import UNTIMED, DateColumn, WallTimes
 from rulesys.formats.records.people import People, read_people
 from rulesys.formats.records.source import RecordSource
@@ -127,6 +128,8 @@ class Records:
         for block in self.source.blocks():
             with faults_of(self.source.name):
                 times = {name: self._dates.read(whole(block[name])) for name in ("time", "until")}
+                if self.source.title_units and not self.source.has_units:
+                    self._require_units(block)
             self.timeline.learn(times["time"])
             block = block.drop_columns(list(times))
             for name, own in times.items():
@@ -135,6 +138,12 @@ class Records:
             self._spill.add(_AS_READ, block)
             self.read.update(pc.unique(block["input"]).to_pylist())
             progress(done := done + len(block))
+
+    def _require_units(self, block: pa.Table) -> None:
+        bare = pc.unique(block["input"].filter(pc.equal(block["unit"], ""))).to_pylist()
+        for name in (name for name in bare if name not in self._units):
+            variable = self.engine.rulebase.variables[name]
+            require_unit_under_title(variable, f"the test `{name}`", self.source.title_units)
 
     def _number_patients(self) -> Iterator[np.ndarray]:
         for block in self._spill.tables(_AS_READ):

@@ -91,7 +91,15 @@ def plan_for(
 ) -> Plan:
     """The first reading. `ending` is a key of `FORMATS`."""
     with faults_of(table.name):
-        match = match_columns(engine.rulebase, table.headers, partial, units, columns, table.labels)
+        match = match_columns(
+            engine.rulebase,
+            table.headers,
+            partial,
+            units,
+            columns,
+            table.labels,
+            title_units=table.title_units,
+        )
     whole, wanted = Survey(), needs_survey(engine, match)
     rows, unused = 0, {at for at, header in enumerate(table.headers) if not header}
     for block in table.blocks():

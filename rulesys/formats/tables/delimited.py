@@ -23,7 +23,7 @@ from rulesys.formats.tables.layout import (
     refuse_units_in,
 )
 from rulesys.formats.tables.limits import LONGEST_ROW
-from rulesys.formats.tables.notation import Notation
+from rulesys.formats.tables.notation import Notation, is_grouped
 from rulesys.formats.tables.source import TableSource, text_block
 from rulesys.formats.tables.text import TextFile, rest_of_line
 from rulesys.model import RulesysError
@@ -37,6 +37,7 @@ _RARE_IN_CELLS = "\t;|"
 _SEPARATORS = _RARE_IN_CELLS + ","
 _NO_SEPARATOR = "\x1f"
 _CELLS_COMPARED = 30
+_CODE_HEADER = re.compile(r"(?i)(?:id|no|nr|number|code)\.?$")
 _FIELD_LIMIT = threading.Lock()
 
 
@@ -52,7 +53,9 @@ class Delimited(TableSource):
             lines[0] = "\n"
         self.separator, layout, self._lines_above = _dialect(lines, declared and declared[1])
         layout.require_header()
-        self.headers = layout.headers
+        self.headers, self.title_units = layout.headers, layout.title_units
+        if self.separator == " " and not declared:
+            _refuse_split_thousands(self.headers, lines[self._lines_above :])
         self.notation = Notation(self.separator)
         separator = f"\\x{ord(self.separator):02x}"
         # A quote opens a cell only at the cell's start; elsewhere it is an inch mark.
@@ -181,12 +184,30 @@ def _is_spaced(rows: list[list[str]]) -> bool:
     body = [row for row in rows if row][1:]
     numbers = sum(map(is_number, chain.from_iterable(body)))
     width, count = Counter(map(len, body)).most_common(1)[0] if body else (0, 0)
-    if all(is_number(" ".join(row)) for row in body):  # as `< 0.2` and `2.1 H` are
+    joined = [" ".join(row) for row in body]
+    if all(map(is_number, joined)):  # as `< 0.2` and `2.1 H` are
+        return False
+    if any(" 000" in cell for cell in joined) and all(
+        is_number(c) or is_grouped(c) for c in joined
+    ):
         return False
     same = width > 1 and count > len(body) / 2
     return (
         same and numbers >= len(body) / 2 and not any(len(r) == 2 and is_unit(r[1]) for r in body)
     )
+
+
+def _refuse_split_thousands(headers: list[str], lines: list[str]) -> None:
+    """`250 000` under `platelet count` fills two columns. Only a code would start with a 0."""
+    rows = [row for _, row in _rows(lines, " ") if len(row) == len(headers)]
+    for at, header in enumerate(headers[1:], 1):
+        pairs = [f"{row[at - 1]} {row[at]}" for row in rows]
+        split = next((pair for pair in pairs if " 0" in pair), None)
+        if split and all(map(is_grouped, pairs)) and not _CODE_HEADER.search(header):
+            raise RulesysError(
+                f"spaces part its columns, so `{split}` under `{headers[at - 1]} {header}` could "
+                "be one number or two; put commas or tabs between the columns"
+            )
 
 
 def _dialect(lines: list[str], declared: str | None) -> tuple[str, Layout, int]:

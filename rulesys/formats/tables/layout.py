@@ -10,11 +10,18 @@ from rulesys.engine.inputs.quantities import is_number, parse_quantity
 from rulesys.engine.inputs.values import MISSING
 from rulesys.model import RulesysError
 from rulesys.model.units import is_unit, looks_like_unit, same_unit
+from rulesys.model.units.systems import CONVENTIONAL, SI
 
 FIRST_ROWS = 100
 """How many rows are looked at."""
 
 _UNIT_AFTER = r"(?:\s+(?:values?|levels?|is|are|given|measured|in))*[\s:=(\[]+([^\s,;()\[\]]+)"
+_SYSTEMS = {
+    SI: r"(?<![\w-])S\.?I\b\.?(?:[\s-]*(?i:units?|einheiten|values|system)|\)|\s*$)"
+    r"|(?i:\b(?:unit[eés]*|einheiten)\b.{0,12}\b(?:s\.?i|metric)\b|\b(?:si|metric) units)",
+    CONVENTIONAL: r"(?i)\b(?:conventional|traditional|customary|imperial|US) units"
+    r"|\bunits?\b.{0,12}\b(?:conventional|traditional|customary|imperial|(?-i:US))\b",
+}
 
 Row = Sequence[str]
 
@@ -27,6 +34,7 @@ class Layout(NamedTuple):
     """Rows above the first patient."""
     lacks_header: bool
     """Whether `headers` are the first patient's values."""
+    title_units: tuple[str, ...]
 
     def require_header(self) -> None:
         if self.lacks_header:
@@ -59,17 +67,21 @@ def find_layout(rows: Sequence[Row]) -> Layout | None:
                 return None
     headers = [" ".join(header.split()) for header in headers]
     start, below = at + 1, [row for _, row in filled[chosen + 1 :]]
+    unit_row = None
     for beside, row in [*filled[chosen + 1 : chosen + 2], *filled[max(chosen - 1, 0) : chosen]]:
         units = [cell.strip("()[] -–") for cell in row] + [""] * len(headers)
         if _is_unit_row(row, units, below[1:] if beside > at else None):
             pairs = zip(headers, units, strict=False)
             headers = [_with_unit(header, unit) for header, unit in pairs]
-            start = max(start, beside + 1)
+            start, unit_row = max(start, beside + 1), beside
             break
-    for _, title in filled[:chosen]:
+    title_units: list[str] = []
+    for line, title in filled[:chosen]:
         text = " ".join(title)[:1000]
         headers = [_with_unit(header, _unit_named(text, header)) for header in headers]
-    return Layout(headers, at, start, _is_patient(headers, below))
+        stated = _units_of_no_column(text, headers)
+        title_units += [unit for unit in stated if line != unit_row or unit in _SYSTEMS]
+    return Layout(headers, at, start, _is_patient(headers, below), tuple(title_units))
 
 
 def _with_unit(header: str, unit: str) -> str:
@@ -107,6 +119,18 @@ def _unit_named(text: str, header: str) -> str:
     return unit if len(unit) > 1 and is_unit(unit) else ""
 
 
+def _units_of_no_column(text: str, headers: Sequence[str]) -> list[str]:
+    """What a remark such as `Units: SI` or `All values in mmol/L` says of the whole table."""
+    named = {_unit_named(text, header) for header in headers}
+    # A unit after a number is a threshold's or a reference range's.
+    words = (
+        word.rstrip(".")
+        for word in re.findall(r"(?<![0-9] )(?<![^\s,;:=(\[])[^\s,;:=()\[\]]+", text)
+    )
+    units = [w for w in words if re.search("[/°]", w) and is_unit(w) and w not in named]
+    return [system for system, pattern in _SYSTEMS.items() if re.search(pattern, text)] + units
+
+
 def is_footer(text: str, fewest_words: int = 2) -> bool:
     """Such as `(583 rows affected)`, and not a patient's row with the wrong separator."""
     words = re.search(r"[^\W\d]{3}", text) and len(text.split()) >= fewest_words
@@ -122,6 +146,12 @@ def refuse_units_in(footer: str, headers: Sequence[str]) -> None:
                 f"the text under the table gives the unit of `{header}`; "
                 f"put it in the header, as `{header} ({unit})`"
             )
+    stated = _units_of_no_column(footer[:1000], headers)
+    if stated and not any("/" in split_header(header)[1] for header in headers):
+        raise RulesysError(
+            f"the text under the table says that its units are {stated[0]}; "
+            "put each column's unit in its header"
+        )
 
 
 def _is_patient(headers: Row, below: Sequence[Row]) -> bool:

@@ -96,6 +96,11 @@ def could_be_thousands(cell: str) -> bool:
     return "." in cell and bool(re.match(_EITHER["."], cell))
 
 
+def is_grouped(cell: str) -> bool:
+    """As `250 000` is."""
+    return bool(re.match(_GAPPED, cell))
+
+
 def is_ambiguous(cell: str) -> bool:
     """For a cell as `Notation.standard` leaves it."""
     return bool(re.match(_EITHER[","], cell) or re.match(r"\S+\.[0-9]{3} or ", cell))

@@ -1,24 +1,18 @@
-"""Rows that are no patients: empty ones, the headers of joined exports, and totals."""
+"""Rows that are no patients: empty ones, and the headers of joined exports."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulesys.engine.inputs.names import split_header
-from rulesys.engine.inputs.quantities import Unreadable, parse_quantity
-from rulesys.formats.tables.cells import matching, plain_numbers, whole
-from rulesys.formats.tables.notation import Notation
+from rulesys.formats.tables.cells import matching, whole
+from rulesys.formats.tables.summary_rows import MOST_SUMMARIES, summary_labels
 from rulesys.model import RulesysError
 from rulesys.model.names import header_key, name_key
 
-_SUMS = frozenset({"total", "totals", "grandtotal", "sum"})
-_MEANS = frozenset({"mean", "average", "avg"})
-_SUMMARIES = {*_SUMS, *_MEANS, "median", "sd", "stdev", "min", "max", "minimum", "maximum", "count"}
-_MOST_SUMMARIES = 8
 _HEADERS_COMPARED = 40
 
 
@@ -37,7 +31,7 @@ def patient_rows(headers: Sequence[str], blocks: Iterable[pa.Table]) -> Iterator
         if len(headers) > 1 and words:
             block = _without(block, _repeated_headers(headers, words, block, done))
         done += len(block)
-        if pending is not None and len(block) <= _MOST_SUMMARIES and _summary_rows(block):
+        if pending is not None and len(block) <= MOST_SUMMARIES and summary_labels(block):
             block = pa.concat_tables([pending, block])
         elif pending is not None and len(block):
             yield pending
@@ -74,55 +68,3 @@ def _repeated_headers(headers: Sequence[str], words: str, block: pa.Table, done:
                 "separate files, or give them the same columns and units"
             )
     return repeated
-
-
-def _summary_rows(block: pa.Table) -> list[str]:
-    """The labels of the last rows, as far as they are words such as `Total` and `Mean`."""
-    labels: list[str] = []
-    for row in range(len(block) - 1, max(len(block) - _MOST_SUMMARIES, 0) - 1, -1):
-        label = header_key(next(filter(None, (c[row].as_py().strip() for c in block.columns)), ""))
-        if label not in _SUMMARIES:
-            break
-        labels.insert(0, label)
-    return labels
-
-
-def total_rows(last: pa.Table, blocks: Callable[[], Iterable[pa.Table]], notation: Notation) -> int:
-    """How many rows at the end start with one that sums or averages a column.
-
-    A patient may be called Max, or even Total, so the table is read again to check the figures.
-    """
-    labels = _summary_rows(last)
-    if not {*_SUMS, *_MEANS}.intersection(labels):
-        return 0
-    sums, counts = np.zeros(last.num_columns), np.zeros(last.num_columns)
-    ending = last[-len(labels) :]
-    _add(ending, notation, -1, sums, counts)
-    for block in blocks():
-        _add(block, notation, 1, sums, counts)
-    for row, label in enumerate(labels):
-        stated = ending.slice(row, 1)
-        for at in np.flatnonzero(counts > 1).tolist() if label in _SUMS | _MEANS else ():
-            text = notation.standard(at, whole(stated[at]))[0].as_py()
-            if _agrees(text, sums[at] / (counts[at] if label in _MEANS else 1)):
-                return len(labels) - row
-        _add(stated, notation, 1, sums, counts)
-    return 0
-
-
-def _add(
-    block: pa.Table, notation: Notation, sign: int, sums: np.ndarray, counts: np.ndarray
-) -> None:
-    for at, cells in enumerate(block.columns):
-        numbers = plain_numbers(notation.standard(at, whole(cells)))
-        sums[at] += sign * np.nansum(numbers)
-        counts[at] += sign * np.count_nonzero(~np.isnan(numbers))
-
-
-def _agrees(text: str, figure: float) -> bool:
-    """To the last digit that is shown."""
-    if figure and (quantity := parse_quantity(text)) and quantity.is_exact:
-        with suppress(Unreadable):
-            digits = len(quantity.first.partition(".")[2])
-            return abs(quantity.ends()[0] - figure) <= 0.5 * 10.0**-digits + 1e-9 * abs(figure)
-    return False

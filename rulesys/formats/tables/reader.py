@@ -23,8 +23,9 @@ from rulesys.formats.tables import limits
 from rulesys.formats.tables.cells import is_text, whole
 from rulesys.formats.tables.limits import TableNote
 from rulesys.formats.tables.notation import Notation
-from rulesys.formats.tables.other_rows import patient_rows, total_rows
-from rulesys.formats.tables.source import LABELS, TableSource, text_block
+from rulesys.formats.tables.other_rows import patient_rows
+from rulesys.formats.tables.source import LABELS, TITLE_UNITS, TableSource, text_block
+from rulesys.formats.tables.summary_rows import summary_rows
 from rulesys.model import RulesysError
 from rulesys.model.names import nearest
 
@@ -70,6 +71,8 @@ def read_table(
     frame = frame.set_axis([table.headers[position] for position in columns], axis=1)
     if table.labels:
         frame.attrs[LABELS] = {header: list(own) for header, own in table.labels.items()}
+    if table.title_units:
+        frame.attrs[TITLE_UNITS] = list(table.title_units)
     return frame
 
 
@@ -106,6 +109,7 @@ class Table:
             raise RulesysError(f"it must have from 1 to {limits.MOST_COLUMNS:,} columns")
         self.notation = replace(source.notation, decimal=decimal)
         """It knows what it has been shown with `learn`."""
+        self.title_units = source.title_units
         self._source = source
         self._totals: int | None = None
 
@@ -134,7 +138,7 @@ class Table:
     def _without_totals(self, last: pa.Table) -> pa.Table:
         if self._totals is None:
             self.notation.learn(last)
-            self._totals = total_rows(last, self._rows, self.notation)
+            self._totals = summary_rows(last, self._rows, self.notation)
         if self._totals:
             rows = "row" if self._totals == 1 else f"{self._totals} rows"
             self._source.notes[f"left out the {rows} of totals"] = None

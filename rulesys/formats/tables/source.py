@@ -11,6 +11,8 @@ from rulesys.formats.tables.notation import Notation
 CELLS_IN_BLOCK = 1 << 19
 LABELS = "rulesys_labels"
 """The key in a DataFrame's `attrs` of each header's `ColumnLabels`, as plain lists."""
+TITLE_UNITS = "rulesys_title_units"
+"""The key there of `TableSource.title_units`."""
 
 
 class ColumnLabels(NamedTuple):
@@ -30,6 +32,8 @@ class TableSource:
     notation: Notation
     laid_out_for_people = False
     """Whether its cells are all text, among which may be empty rows, headers and totals."""
+    title_units: tuple[str, ...] = ()
+    """Units, or systems such as `SI`, that a title states without naming a column."""
 
     def __init__(self) -> None:
         self.notes: dict[str, None] = {}

@@ -223,3 +223,13 @@ def test_a_result_with_no_time_may_be_the_latest(score):
     assert list(rows["stage"]) == ["", "none", "none"]
     result = evaluate_record(rulesys.load("aki"), "labs.csv", patient="A", at="latest")
     assert "a result with no time" in result.origins_text()
+
+
+def test_a_title_that_states_other_units_is_not_ignored(score):
+    labs = "Units: SI\npatient,time,test,value\nA,2024-01-13,Creatinine,17.68\n"
+    _, done = score("aki", labs, "--at", "each")
+    assert (done.code, done.out) == (2, "") and "labs.csv: the text above the header" in done.err
+    rows, _ = score("aki", labs, "--at", "each", "--unit", "creatinine=umol/L")
+    assert list(rows["creatinine"]) == ["0.2"]
+    _, done = score("ckd", LABS, people="Units: SI\npatient,sex,age,acr\nA,M,60,4\nB,F,50,9\n")
+    assert done.code == 2 and "the column `acr` states none" in done.err

@@ -116,6 +116,7 @@ class Workbook(TableSource):
         if layout is None:
             raise RulesysError(f"the sheet `{sheet.title}` has no header in its first rows")
         layout.require_header()
+        self.title_units = layout.title_units
         body = self._filled_down(chain(first[layout.start :], rows), layout.start, merges)
         body, parts, total = self._above_footers(filter(None, body), layout.headers), [], 0
         while block := list(islice(body, max(CELLS_IN_BLOCK // width, 1))):
