@@ -15,7 +15,7 @@ from rulesys.engine.ir.program import Program
 from rulesys.engine.lower.rulebase import Key, Lowering
 from rulesys.engine.outcomes import Outcomes, ResultRows, Status, split_result
 from rulesys.engine.programs import Programs
-from rulesys.engine.runtime.columns import put_columns, take_columns
+from rulesys.engine.runtime.dispatch import DISPATCHER
 from rulesys.engine.taps import Bounds, Label, Quantity, probed, rule_intervals
 from rulesys.engine.unknowns.worksheet import Worksheet
 from rulesys.model import Condition, Expression
@@ -71,7 +71,7 @@ class BatchResult:
             influences = np.zeros((len(worksheet.influence_rows), count), np.float32)
             failed = np.zeros((len(self.targets), count), bool)
             for part in self._searched:
-                put_columns(influences, part.rows, part.influences)
+                influences[:, part.rows] = part.influences
                 failed[:, part.rows] = part.passed_on[-len(self.targets) :]
             for (name, own), fails in zip(found.items(), failed, strict=True):
                 own.inputs, own.reasons = self.programs.inputs_of(name), self._reasons[name]
@@ -135,12 +135,14 @@ class BatchResult:
 
     def _search(self, rows: np.ndarray, judged: bool) -> None:
         chosen: Rows = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
-        worksheet, results = self._worksheet, take_columns(self._results, chosen)
+        worksheet, results = self._worksheet, self._results[:, chosen]
         sheet = worksheet.fill(self.patients, chosen, results, self._unknown)
         for name, text, columns, numbers in worksheet.settle(sheet, judged, self._unknown):
             own = self._reasons[name].setdefault(text, np.full(self.patients.count, np.nan))
             own[rows[columns]] = numbers
-        put_columns(self._results, chosen, sheet.take(worksheet.result_rows, axis=0))
+        DISPATCHER.search_steps.scatter(
+            sheet.take(worksheet.result_rows, axis=0), rows, self._results
+        )
         influences = sheet.take(worksheet.influence_rows, axis=0).astype(np.float32)
         self._searched.append(_Searched(chosen, sheet[worksheet.passed_on_rows], influences))
 

@@ -62,7 +62,11 @@ def run(code: Any, constants: Any, registers: int, memory: Any, block: int) -> N
     LOAD reads a row of `memory` instead, and STORE writes one.
     """
     total = memory.shape[1]
-    r = np.empty((registers, min(block, total) + 8))  # the 8 keeps rows off each other's cache sets
+    # Each register starts on a cache line. One line more keeps them off each other's cache sets.
+    width = (min(block, total) + 15) // 8 * 8
+    space = np.empty(registers * width + 8)
+    skipped = -np.int64(space.ctypes.data) // 8 % 8
+    r = space[skipped : skipped + registers * width].reshape(registers, width)
     for start in range(0, total, block):
         n = min(block, total - start)
         for step in range(len(code)):

@@ -42,8 +42,9 @@ def _with_helpers(function: Any) -> Callable[..., Any]:
 _HELPERS["exponential"] = _scalar(_with_helpers(kernel.exponential))
 
 
-def _compiled(function: Callable[..., Any], signature: str) -> Callable[..., Any]:
+def _compiled(function: Callable[..., Any], *types: str) -> Callable[..., Any]:
     """From numba's cache if that works. It is only a saving, so no fault in it is an error."""
+    signature = f"({', '.join(types)})"
     cached, uncached = (
         numba.njit(nogil=True, error_model="numpy")(_with_helpers(function)) for _ in range(2)
     )
@@ -60,8 +61,12 @@ def _compiled(function: Callable[..., Any], signature: str) -> Callable[..., Any
     return chosen
 
 
-run = _compiled(kernel.run, "(u4[:, ::1], f8[:, ::1], i8, f8[:, ::1], i8)")
-prune = _compiled(search_steps.prune, "(f8[:, ::1], i8[::1], f8[:, ::1], i8[::1], b1[::1])")
-split = _compiled(
-    search_steps.split, "(f8[:, ::1], f8[:, ::1], i8[::1], i8[:, ::1], f8[:, ::1], f8[:, ::1])"
-)
+_MATRIX, _POSITIONS, _PAIRS = "f8[:, ::1]", "i8[::1]", "i8[:, ::1]"
+
+run = _compiled(kernel.run, "u4[:, ::1]", _MATRIX, "i8", _MATRIX, "i8")
+gather = _compiled(search_steps.gather, _MATRIX, _POSITIONS, _POSITIONS, _MATRIX)
+scatter = _compiled(search_steps.scatter, _MATRIX, _POSITIONS, _MATRIX)
+place_probes = _compiled(search_steps.place_probes, _MATRIX, _MATRIX, _PAIRS, _POSITIONS, _MATRIX)
+add_probes = _compiled(search_steps.add_probes, _MATRIX, _POSITIONS, _MATRIX)
+prune = _compiled(search_steps.prune, _MATRIX, _POSITIONS, _MATRIX, _POSITIONS, "b1[::1]")
+split = _compiled(search_steps.split, _MATRIX, _MATRIX, _POSITIONS, _PAIRS, _MATRIX, _MATRIX)

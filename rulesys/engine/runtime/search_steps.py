@@ -1,6 +1,9 @@
 """The bookkeeping of branch and bound, written like `kernel` to run under NumPy or numba.
 
 Boxes are columns. `patient` gives each box's column of `hull`, and never falls.
+
+Even plain copying is done here. Each NumPy call would hand the interpreter's lock to another
+thread, and wait to get it back.
 """
 
 from typing import Any
@@ -23,6 +26,53 @@ FIRST_CELL, CELLS, MEASURES = range(3)
 VALUE_LOW, VALUE_HIGH, NO_VALUE = range(3)
 
 least_at, add_at = np.minimum.at, np.add.at
+
+
+def gather(source: Any, slots: Any, columns: Any, target: Any) -> None:
+    """Copies these rows and columns of `source` to the top of `target`."""
+    for slot in range(len(slots)):
+        own, into = source[slots[slot]], target[slot]
+        for i in rows(len(columns)):
+            into[i] = own[columns[i]]
+
+
+def scatter(source: Any, columns: Any, target: Any) -> None:
+    """Copies each row of `source` to these columns of `target`."""
+    for slot in range(len(source)):
+        own, into = source[slot], target[slot]
+        for i in rows(len(columns)):
+            into[columns[i]] = own[i]
+
+
+def place_probes(values: Any, boxes: Any, ends: Any, columns: Any, points: Any) -> None:
+    """Writes the point of each of these boxes that is nearest to each probe, probe by probe.
+
+    `values` has a column for each probe. `ends` has the rows of each input's low and high.
+    """
+    count = len(columns)
+    low, high = np.empty(count), np.empty(count)
+    for slot in range(len(values)):
+        for i in rows(count):
+            low[i], high[i] = boxes[ends[0, slot], columns[i]], boxes[ends[1, slot], columns[i]]
+        for probe in range(values.shape[1]):
+            value, into = values[slot, probe], points[slot, probe * count :]
+            for i in rows(count):
+                into[i] = lesser(greater(value, low[i]), high[i])
+
+
+def add_probes(measures: Any, columns: Any, hull: Any) -> None:
+    """Starts these columns of the hull from the measures of the points of `place_probes`."""
+    count = len(columns)
+    least = np.empty(count)
+    for m in range(len(hull)):
+        for i in rows(count):
+            least[i] = np.inf
+        for start in range(0, measures.shape[1], count):
+            own = measures[m, start:]
+            for i in rows(count):
+                least[i] = lesser(own[i], least[i])
+        for i in rows(count):
+            hull[m, columns[i]] = least[i]
 
 
 def prune(results: Any, patient: Any, hull: Any, made: Any, exact: Any) -> Any:

@@ -85,7 +85,7 @@ class BoundsProgram:
             limits += zip(starts, [*own, np.inf], strict=True)
         self.slots = np.ascontiguousarray(np.array(slots, np.int64).T)
         self.limits = np.ascontiguousarray(np.array(limits, np.float64).T)
-        self.probe_rows = np.array([slot[key] for key in probed], np.intp)
+        self.probe_rows = np.array([slot[key] for key in probed], np.int64).reshape(2, -1)
 
     def _best_axis(self, lowering: Lowering, influence: dict[str, Node]) -> tuple[Node, Node]:
         """The first cell that the box meets on that axis, among all axes' cells, and how many."""

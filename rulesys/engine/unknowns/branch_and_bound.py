@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesys.engine.runtime.columns import Columns, column_index, put_columns, take_columns
 from rulesys.engine.runtime.dispatch import DISPATCHER
 from rulesys.engine.runtime.search_steps import CELLS, MEASURES
 from rulesys.engine.unknowns.bounds_program import BoundsProgram
@@ -26,12 +25,16 @@ class _Frontier(NamedTuple):
     """For each part."""
 
 
-def search(bounds: BoundsProgram, boxes: np.ndarray) -> np.ndarray:
-    """What the status program gives. `boxes` has a column for each patient."""
-    count = boxes.shape[1]
-    results = bounds.program.run(boxes, count)
-    splittable = column_index(results[CELLS] > 1)
-    if isinstance(splittable, slice) or len(splittable):
+def search(
+    bounds: BoundsProgram, sheet: np.ndarray, slots: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """What the status program gives for these columns. `slots` are the rows with its inputs."""
+    count = len(columns)
+    memory = bounds.program.allocate(count)
+    DISPATCHER.search_steps.gather(sheet, slots, columns, memory)
+    boxes, results = memory[: len(slots)], bounds.program.work(memory)
+    (splittable,) = (results[CELLS] > 1).nonzero()
+    if len(splittable):
         measures = results[bounds.measure_rows]
         # Rounding aside, the parts lie within the whole.
         np.maximum(_hull(bounds, boxes, results, splittable), measures, out=measures)
@@ -39,14 +42,13 @@ def search(bounds: BoundsProgram, boxes: np.ndarray) -> np.ndarray:
 
 
 def _hull(
-    bounds: BoundsProgram, boxes: np.ndarray, results: np.ndarray, splittable: Columns
+    bounds: BoundsProgram, boxes: np.ndarray, results: np.ndarray, splittable: np.ndarray
 ) -> np.ndarray:
     program, steps, count = bounds.program, DISPATCHER.search_steps, boxes.shape[1]
     hull = np.empty_like(results[bounds.measure_rows])
     hull.fill(np.inf)
     if bounds.probes:
-        ends = take_columns(boxes.take(bounds.probe_rows, axis=0), splittable)
-        put_columns(hull, splittable, bounds.probes.hull(ends))
+        bounds.probes.start(hull, boxes, bounds.probe_rows, splittable)
     made, exact = np.zeros(count, np.int64), results[-1] == 0
 
     def pruned(boxes: np.ndarray, results: np.ndarray, patient: np.ndarray) -> Iterator[_Frontier]:

@@ -13,6 +13,7 @@ import numpy as np
 from rulesys.engine.ir.program import Program
 from rulesys.engine.lower.rulebase import Lowering
 from rulesys.engine.point_program import needing_bounds
+from rulesys.engine.runtime.dispatch import DISPATCHER
 from rulesys.engine.unknowns.breakpoints import Cuts, cell_start
 from rulesys.engine.unknowns.measures import Measures
 from rulesys.model import Rulebase, Variable
@@ -47,7 +48,7 @@ class Probes:
         if not (keys and any(own.crisp for own in cuts.values())):
             # No probe can reach the bounds of slopes, so three that differ are all that helps.
             rows = [_quartiles(rulebase.variables[n], cuts.get(n, Cuts())) for _, n in keys]
-            self._values = np.array(rows).reshape(len(keys), 3, 1)
+            self._values = np.array(rows, float).reshape(len(keys), 3)
             return
         candidates = [
             _candidates(rulebase.variables[name], cuts.get(name, Cuts()))
@@ -55,7 +56,7 @@ class Probes:
             else np.array([float(what == "belief")])
             for what, name in keys
         ]
-        self._values = self._choose(candidates)[:, :, None]
+        self._values = np.ascontiguousarray(self._choose(candidates))
 
     def _choose(self, candidates: list[np.ndarray]) -> np.ndarray:
         """A row for each input, and a column for each probe."""
@@ -74,14 +75,15 @@ class Probes:
             probes = _most_telling(np.hstack(tried), np.hstack(found))
         return np.array([values[pick] for values, pick in zip(candidates, probes, strict=True)])
 
-    def hull(self, ends: np.ndarray) -> np.ndarray:
-        """Of the probes' measures, given a row for each of `ends` and a column for each box."""
-        (inputs, tries, _), count = self._values.shape, ends.shape[1]
-        memory = self._program.allocate(tries * count)
-        points = memory[:inputs].reshape(inputs, tries, count)
-        np.maximum(self._values, ends[:inputs, None], out=points)
-        np.minimum(points, ends[inputs:, None], out=points)
-        return np.minimum.reduce(self._program.work(memory).reshape(-1, tries, count), axis=1)
+    def start(
+        self, hull: np.ndarray, boxes: np.ndarray, ends: np.ndarray, columns: np.ndarray
+    ) -> None:
+        """Writes the hull of the probes' measures in these columns. `ends` has the rows of `boxes`
+        that hold the inputs' low ends, and below them those of the high ends."""
+        steps = DISPATCHER.search_steps
+        memory = self._program.allocate(self._values.shape[1] * len(columns))
+        steps.place_probes(self._values, boxes, ends, columns, memory)
+        steps.add_probes(self._program.work(memory), columns, hull)
 
 
 def _most_telling(picks: np.ndarray, measures: np.ndarray) -> np.ndarray:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesys.engine.inputs.batch import Patients
+from rulesys.engine.inputs.batch import Patients, Rows
 from rulesys.engine.inputs.values import State
 from rulesys.engine.lower.rulebase import Key
 from rulesys.engine.outcomes import Status
 from rulesys.engine.programs import Programs
-from rulesys.engine.runtime.columns import Columns, column_index, put_columns, take_columns
+from rulesys.engine.runtime.dispatch import DISPATCHER
 from rulesys.engine.unknowns.bounds_program import BoundsProgram
 from rulesys.engine.unknowns.branch_and_bound import search
 from rulesys.engine.unknowns.status import PASSED_ON
@@ -86,7 +86,7 @@ class Worksheet:
     def fill(
         self,
         patients: Patients,
-        columns: Columns,
+        columns: Rows,
         results: np.ndarray,
         unknown: Mapping[str, np.ndarray],
     ) -> np.ndarray:
@@ -114,7 +114,7 @@ class Worksheet:
 
     def settle(
         self, sheet: np.ndarray, judged: bool, fixed: Mapping[str, np.ndarray]
-    ) -> Iterator[tuple[str, str, Columns, np.ndarray]]:
+    ) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
         """Works in place, and yields each reason that applies: its output, its text, the columns
         that were searched, and their numbers. The variables in `fixed` keep their `is unknown`."""
         states = sheet[2 * len(self._inputs) : 3 * len(self._inputs)]
@@ -122,16 +122,16 @@ class Worksheet:
         is_open = vague | (sheet.take(self._statuses, axis=0) == float(Status.UNDETERMINED))
         tested = self._programs.point(self._targets, judged).tested
         for name, chosen in zip(self._targets, is_open, strict=True):
-            columns, flags = column_index(chosen), sheet[self._row["unknown", name]]
-            if isinstance(columns, slice) or len(columns):
+            columns, flags = chosen.nonzero()[0], sheet[self._row["unknown", name]]
+            if len(columns):
                 plan = self._plans.get((name, judged)) or self._plan(name, judged)
                 kept = flags.copy() if name in fixed else None
-                found = search(plan.program, take_columns(sheet.take(plan.inputs, axis=0), columns))
+                found = search(plan.program, sheet, plan.inputs, columns)
                 reasons = plan.program.status.reasons
                 block = found[: len(found) - len(reasons)]
                 if plan.indirect:
                     block = self._with_influence_passed_back(name, plan, block, sheet, columns)
-                put_columns(sheet[self._blocks[name]], columns, block)
+                DISPATCHER.search_steps.scatter(block, columns, sheet[self._blocks[name]])
                 if kept is not None:
                     flags[:] = kept
                 for at, text in enumerate(reasons, -len(reasons)):
@@ -142,7 +142,7 @@ class Worksheet:
                 is_open |= flags > 0
 
     def _with_influence_passed_back(
-        self, name: str, plan: _Plan, found: np.ndarray, sheet: np.ndarray, columns: Columns
+        self, name: str, plan: _Plan, found: np.ndarray, sheet: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
         """That of an output taken as given passes to the inputs that have influence on it."""
         own = self._influences[name]
@@ -150,7 +150,7 @@ class Worksheet:
         of_inputs = np.zeros((own.stop - own.start, found.shape[1]))
         of_inputs[plan.direct[1]] = of_sources[plan.direct[0]]
         for source, read, positions in plan.indirect:
-            matters = take_columns(sheet[self._influences[read]], columns) > 0
+            matters = sheet[self._influences[read]].take(columns, axis=1) > 0
             of_inputs[positions] += of_sources[source] * matters
         return np.vstack([head, of_inputs])
 
