@@ -10,7 +10,7 @@ from graphlib import CycleError
 
 import numpy as np
 
-from rulesys.engine import Engine, Outcomes, Patients, constant_value, support
+from rulesys.engine import BatchResult, Engine, Outcomes, Patients, constant_value, support
 from rulesys.evaluation.dataset import Scored
 from rulesys.evaluation.metrics import ratio, wilson
 from rulesys.evaluation.predictions import Observed, Predictions
@@ -25,6 +25,8 @@ NEAR = 0.5
 
 _TRIAL = Review("rejected", "", datetime.date.min)
 _CELLS_AT_ONCE = 2_000_000
+_ROWS_AT_ONCE = 4096
+"""Few enough for their working to stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -70,28 +72,48 @@ class CohortCoverage:
         self._engine, rulebase = engine, engine.rulebase
         # An output that others read is proved first, as that tells them more than its bounds do.
         read = set(reads(*rulebase.rules, *rulebase.variables.values()))
-        self.batch = engine.evaluate_batch(patients, [n for n in rulebase.concluding if n in read])
+        self._patients, self._read = patients, [n for n in rulebase.concluding if n in read]
         self._weights = np.ones(patients.count) if observed is None else observed.row_weights
         self.counted = self._weights > 0
         """Everyone but those whose follow-up ended before their outcome could be known."""
         shape = len(rulebase.rules), patients.count
         self._covered, self._possible = np.zeros(shape, bool), np.zeros(shape, bool)
-        for variable in rulebase.outputs:
-            for rows in self._slices(variable.name):
-                for at, (low, high) in self.batch.firings(variable.name, "applied", rows).items():
-                    self._covered[at, rows] |= low >= COVERS
-                    self._possible[at, rows] |= high >= COVERS
-                if rulebase.method(variable) in (Method.AVERAGE, Method.VOTE):
-                    self._add_leaders(variable.name, rows)
+        self._meeting: dict[str, dict[int, np.ndarray]] = {
+            output.name: {at: self.counted.copy() for at in rulebase.concluding[output.name]}
+            for output in rulebase.outputs
+            if output.ordered
+        }
+        """For each ordered output's rules: the patients who meet them, before precedence."""
+        most = max(map(len, rulebase.concluding.values()), default=0)
+        step = min(_CELLS_AT_ONCE // (most + 1) + 1, _ROWS_AT_ONCE)
+        for start in range(0, patients.count, step):
+            self._add(slice(start, start + step))
         self._covered &= self.counted
         self._possible &= self.counted
 
-    def _add_leaders(self, output: str, rows: slice) -> None:
+    @cached_property
+    def batch(self) -> BatchResult:
+        return self._engine.evaluate_batch(self._patients, self._read)
+
+    def _add(self, rows: slice) -> None:
+        rulebase = self._rulebase
+        batch = self._engine.evaluate_batch(self._patients[rows], self._read)
+        for output in (v for v in rulebase.outputs if rulebase.concluding[v.name]):
+            for at, (low, high) in batch.firings(output.name, "applied").items():
+                self._covered[at, rows] |= low >= COVERS
+                self._possible[at, rows] |= high >= COVERS
+            if rulebase.method(output) in (Method.AVERAGE, Method.VOTE):
+                self._add_leaders(batch, output.name, rows)
+            if output.ordered:
+                for at, (low, _) in batch.firings(output.name, "condition").items():
+                    self._meeting[output.name][at][rows] &= low >= COVERS
+
+    def _add_leaders(self, batch: BatchResult, output: str, rows: slice) -> None:
         """In an average only the proportions count, and products of many degrees are all small.
 
         So the rule with the largest share covers the patient too.
         """
-        if not (shares := self.batch.firings(output, "share", rows)):
+        if not (shares := batch.firings(output, "share")):
             return
         positions, (low, high) = list(shares), np.array(list(shares.values())).swapaxes(0, 1)
         leads = np.arange(len(positions))[:, None] == low.argmax(axis=0)
@@ -106,11 +128,6 @@ class CohortCoverage:
         observed = cohort.observed if cohort.output else None
         return CohortCoverage(scored.engine, scored.patients, cohort.output, observed)
 
-    def _slices(self, output: str) -> list[slice]:
-        rules, count = len(self._rulebase.concluding[output]), self.batch.patients.count
-        step = max(_CELLS_AT_ONCE // max(rules, 1), 1)
-        return [slice(start, start + step) for start in range(0, count if rules else 0, step)]
-
     def rule(self, position: int) -> RuleStatistics:
         rule, covered = self._rulebase.rules[position], self._covered[position]
         unsure = int(np.count_nonzero(self._possible[position] & ~covered))
@@ -119,17 +136,29 @@ class CohortCoverage:
         claim: tuple[int, ...] = ()
         prevalence = 0.0
         if (observed := self._observed) is not None and observed.classes:
-            counts = np.bincount(observed.values[covered], minlength=len(observed.classes)).tolist()
+            counts = [int(np.count_nonzero(covered & own)) for own in self._in_class]
             claim = claimed_classes(self._rulebase, rule, self._output)
         if claim and observed is not None:
-            prevalence = float(observed.shares[list(claim)].sum())
-            wrong = covered & ~np.isin(observed.values, claim)
+            prevalence = float(self._shares[list(claim)].sum())
+            wrong = covered & ~self._in_class[list(claim)].any(axis=0)
         else:
             wrong = covered & self._misjudged
-        precision = ratio(self._weights[covered & ~wrong].sum(), self._weights[covered].sum())
+        precision = ratio(
+            *(self._weights.compress(own).sum() for own in (covered & ~wrong, covered))
+        )
         return RuleStatistics(
             covered, unsure, tuple(counts), claim, prevalence, wrong, precision, on_target
         )
+
+    @cached_property
+    def _in_class(self) -> np.ndarray:
+        assert self._observed is not None
+        return np.arange(len(self._observed.classes))[:, None] == self._observed.values
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        assert self._observed is not None
+        return self._observed.shares
 
     def values(self, name: str) -> np.ndarray:
         """A variable's number or category code for each patient; NaN where it has no one value."""
@@ -139,11 +168,11 @@ class CohortCoverage:
     def _outcomes(self, output: str) -> Outcomes:
         if output in self.batch.outcomes:
             return self.batch.outcomes[output]
-        return self._engine.evaluate_batch(self.batch.patients, [output]).outcomes[output]
+        return self._engine.evaluate_batch(self._patients, [output]).outcomes[output]
 
     @cached_property
     def _misjudged(self) -> np.ndarray:
-        observed, nobody = self._observed, np.zeros(self.batch.patients.count, bool)
+        observed, nobody = self._observed, np.zeros(self._patients.count, bool)
         if observed is None:
             return nobody
         outcomes = self._outcomes(self._output)
@@ -161,18 +190,6 @@ class CohortCoverage:
                 if count := int(np.count_nonzero(left & self._meeting[output][earlier])):
                     found[earlier] = count
                     left = left & ~self._meeting[output][earlier]
-        return found
-
-    @cached_property
-    def _meeting(self) -> dict[str, dict[int, np.ndarray]]:
-        """For each ordered output's rules: the patients who meet them, before precedence."""
-        found = {}
-        for output in (output.name for output in self._rulebase.outputs if output.ordered):
-            positions, count = self._rulebase.concluding[output], self.batch.patients.count
-            found[output] = {position: np.zeros(count, bool) for position in positions}
-            for rows in self._slices(output):
-                for position, (low, _) in self.batch.firings(output, "condition", rows).items():
-                    found[output][position][rows] = (low >= COVERS) & self.counted[rows]
         return found
 
 

@@ -93,8 +93,9 @@ class RulesFile:
             except RulesysError as error:
                 self._fault = str(error)
             before = self.system
+            unchanged = (before.text, before.used) == (seen.text, seen.used)
             try:
-                after = intended if before is seen else edited(before, edit)
+                after = intended if unchanged else edited(before, edit)
             except RulesysError as error:
                 self.log.record(seen.model, intended.model)
                 raise Conflict(self._clash(edit, error, intended)) from None
