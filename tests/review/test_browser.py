@@ -76,7 +76,6 @@ def test_a_review_by_keyboard_alone(page, tmp_path):
         keys.type("jajjc")
         keys.type("half typed")
         keys.press("Escape")
-        shows(page, "#effect h2", "Saved")  # or that reply would replace the preview
         keys.type("kt")
         keys.press("ArrowUp")
         shows(page, "#effect", "If you save this")
@@ -100,6 +99,18 @@ def test_a_review_by_keyboard_alone(page, tmp_path):
         shows(page, "#effect", "Took back: added rule calm")
     verdicts = [[review.verdict for review in r.reviews] for r in rulesys.load(path).model.rules]
     assert verdicts == [["accepted"], [], ["rejected"]]
+
+
+def test_a_late_answer_leaves_a_corners_preview_standing(page, tmp_path):
+    with chromium.serving(clinic.write(tmp_path)[0], delay=1) as address:
+        page.goto(address)
+        curves = page.locator("#rule-inflamed .curves").first
+        saved = curves.inner_html()
+        page.keyboard.type("jajt")
+        page.keyboard.press("ArrowUp")
+        shows(page, ".rule .state", "Accepted")
+        shows(page, "#effect", "If you save this")
+        assert curves.inner_html() != saved
 
 
 def test_a_late_answer_does_not_turn_typing_into_shortcuts(page, tmp_path):

@@ -1,7 +1,7 @@
 // Sends the reviewer's changes in order, and puts the server's answers in place.
 
 import { fieldsOf, keepingDrafts, redrawn } from "./drafts.js";
-import { dropPreviews, isPreviewing } from "./previews.js";
+import { dropPreviews, isPreviewing, resumePreview } from "./previews.js";
 import { all, ask, byId, pause, place } from "./server.js";
 
 let queue = Promise.resolve();
@@ -39,9 +39,11 @@ export function send(path, change, form) {
       const state = await ask(`${path}?${about}&${onScreen()}`, body);
       place({ trouble: "" });
       show(state, saved);
+      resumePreview();
     } catch (refusal) {
       if (!refusal.html) throw refusal;
       await refused(refusal, form);
+      resumePreview(form);
     } finally {
       unanswered--;
     }

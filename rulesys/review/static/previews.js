@@ -1,9 +1,11 @@
 // Shows what an edit would do. One request is in flight, and only the newest waits behind it.
 
+import { redrawn } from "./drafts.js";
 import { ask, pause, place } from "./server.js";
 
 let round = 0;
 let waiting = null;
+let latest = null; // the form last previewed, unless something was sent or cancelled since
 let running = false;
 const savedCurves = new WeakMap();
 
@@ -13,7 +15,13 @@ export const isPreviewing = () => running;
 
 export function dropPreviews() {
   round++;
-  waiting = null;
+  waiting = latest = null;
+}
+
+/** An answer to an earlier change has wiped the preview. That of a `refused` form keeps its fault. */
+export function resumePreview(refused) {
+  const form = latest && redrawn(latest);
+  if (form?.matches("#rules .changed") && form.dataset.draft !== refused?.dataset.draft) preview(form);
 }
 
 export function restoreCurves(form) {
@@ -35,7 +43,7 @@ export function changeIn(form) {
 }
 
 export async function preview(form) {
-  waiting = form;
+  waiting = latest = form;
   if (running) return;
   running = true;
   while (waiting) {
