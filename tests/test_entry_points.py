@@ -95,7 +95,7 @@ def test_a_rulebase_has_one_risk_for_each_patient_and_one_set_of_figures(cli, cl
     for name, figures in validated["measures"].items():
         assert list(studied["measures"][name].values()) == pytest.approx(list(figures.values()))
 
-    assert cli("report", "r.rules", *data, "-o", "r.html").code == 0
+    assert cli("report", "r.rules", *data, "--patients", "-o", "r.html").code == 0
     page = " ".join(re.sub("<[^>]*>", " ", Path("r.html").read_text(encoding="utf-8")).split())
     for figures in (auc, accuracy):
         assert re.search(r"{value:.3f}\D+{low:.3f}\D+{high:.3f}".format(**figures), page)

@@ -24,7 +24,7 @@ def report_html(
 ) -> str:
     """`patients` adds the rows of those who do not get their true class, and small counts."""
     scored, rulebase = snapshot.scored, snapshot.rulebase
-    kind = scored.cohort.kind if scored else ""
+    classified = scored if scored and scored.cohort.kind == "classes" else None
     tried = len(snapshot.cards) <= MOST_TRIED
     for position in range(len(rulebase.own_rules) if tried else 0):
         snapshot.analysis.ablation(position)
@@ -34,7 +34,8 @@ def report_html(
         mistaken = lines(
             scored, np.flatnonzero(scored.mistaken & snapshot.counted)[:MOST_PATIENTS], inputs
         )
-    template = environment(EVERYTHING if patients else NO_SMALL_COUNTS).get_template("report.html")
+    disclosure = EVERYTHING if patients else NO_SMALL_COUNTS
+    template = environment(disclosure).get_template("report.html")
     usable = refits if refits and refits.done and not refits.fault else None
     return template.render(
         snapshot=snapshot,
@@ -42,9 +43,9 @@ def report_html(
         no_refits=_why_no_refits(refits) if refits and not usable else "",
         today=datetime.date.today(),
         style=files("rulesys.review").joinpath("static/style.css").read_text(encoding="utf-8"),
-        confusion=charts.confusion(scored) if scored and kind == "classes" else None,
-        rocs=charts.roc_lines(scored) if scored and kind in ("classes", "ranks") else [],
-        calibrations=charts.calibration_lines(scored) if scored and kind == "classes" else [],
+        confusion=charts.confusion(classified) if classified else None,
+        rocs=charts.roc_lines(scored, disclosure) if scored and scored.cohort.classes else [],
+        calibrations=charts.calibration_lines(classified, disclosure) if classified else [],
         influences=charts.influences(scored) if scored else [],
         variable_plots=_variable_plots(snapshot),
         tried=tried,

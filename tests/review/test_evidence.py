@@ -15,6 +15,7 @@ from rulesys.evaluation.dataset import DataSpec
 from rulesys.review.recurrence import Refits
 from rulesys.review.report import report_html
 from rulesys.review.snapshot import RulebaseSnapshot
+from rulesys.review.views.charts import UP
 from rulesys.review.views.disclosure import EVERYTHING, NO_SMALL_COUNTS
 from rulesys.review.views.distributions import _pooled
 from tests.review.pages import Html, Page
@@ -108,6 +109,31 @@ def test_a_report_hides_small_counts_and_what_gives_them_away(condition, told, w
     )
     assert f"Covers {told}" in private and withheld in full and "Precision" in full
     assert not re.search(f"{withheld}|Precision|sensitivity", private)
+
+
+def missing(count, rules):
+    """A snapshot in which the rules miss this many of 32 ill patients, and 20 of 120 well ones."""
+    x = [*np.linspace(2, 6, count), *np.linspace(60, 90, 32 - count)]
+    x += [*np.linspace(0, 40, 100), *np.linspace(55, 70, 20)]
+    table = pd.DataFrame({"x": x, "y": ["ill"] * 32 + ["well"] * 120})
+    declared = "input x term high = rises(0, 100) output y values well, ill"
+    return snapshot_of(f"{declared} {rules} rule otherwise y is well", table)
+
+
+@pytest.mark.parametrize("condition", ["x is high", "x > 50"])
+def test_no_measure_gives_a_hidden_cell_away(condition):
+    rules = f"rule if {condition} then y is ill"
+    html = report_html(missing(2, rules))
+    text = Html(html).text
+    # The matrix says "over 25" of 32, and "over 95" of 120.
+    assert "Sensitivity at least 0.78" in text and "Specificity at least 0.79" in text
+    assert "PPV hidden" in text and "A dot marks" not in text
+    assert not any(f"{rate:.3f}" in text for rate in (30 / 32, 100 / 120, 100 / 102, 130 / 152))
+    assert f" {UP(30 / 32)}" not in "".join(re.findall(r'class="line c\d" d="(.*?)"', html)[:1])
+    assert ("AUC hidden" in text) == ("ROC curve" not in text) == (condition == "x > 50")
+    assert ("Calibration" in text) == (condition == "x is high")
+    assert "Sensitivity 0.938" in Html(report_html(missing(2, rules), patients=True)).text
+    assert "Sensitivity 0.750" in Html(report_html(missing(8, rules))).text
 
 
 @settings(max_examples=150)

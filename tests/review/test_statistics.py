@@ -12,6 +12,7 @@ from rulesys.evaluation.dataset import Cohort, DataSpec, Scored
 from rulesys.model import RulesysError, walk
 from rulesys.review.recurrence import Refits, RuleProfile, profile_of
 from rulesys.review.views import charts
+from rulesys.review.views.disclosure import EVERYTHING
 from tests.support import clinic
 from tests.support.random_rulebases import random_patient, random_rulebase
 
@@ -125,7 +126,7 @@ def test_calibration_keeps_ties_together():
         rule if x > 0 then y is yes with (0.8, 0.2) and y is no with (0.2, 0.8)
         rule otherwise y is yes with (0.1, 0.9) and y is no with (0.9, 0.1)"""
     table = pd.DataFrame({"x": [1] * 40 + [0] * 60, "t": ["yes"] * 30 + ["no"] * 64 + ["yes"] * 6})
-    (curve,) = charts.calibration_lines(scored_of(text, table, "t"))
+    (curve,) = charts.calibration_lines(scored_of(text, table, "t"), EVERYTHING)
     found = [(group.predicted, group.observed, group.size) for group in curve.bins]
     np.testing.assert_allclose(found, [(0.1, 0.1, 60), (0.8, 0.75, 40)])
 

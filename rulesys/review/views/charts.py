@@ -7,6 +7,8 @@ import numpy as np
 from rulesys.analysis.importance import importance
 from rulesys.evaluation import curves, metrics
 from rulesys.evaluation.dataset import Scored
+from rulesys.evaluation.measures import MEASURES
+from rulesys.review.views.disclosure import EVERYTHING, Disclosure
 from rulesys.review.views.drawing import PlotAxis, path
 
 ACROSS, UP = PlotAxis(0, 1, 44, 288), PlotAxis(0, 1, 254, 10)
@@ -33,21 +35,60 @@ def confusion(scored: Scored) -> np.ndarray:
     )
 
 
-def roc_lines(scored: Scored) -> list[RocLine]:
+def withheld_measures(scored: Scored, disclosure: Disclosure) -> dict[str, str]:
+    """What stands for each measure from which a hidden cell could be worked out.
+
+    A bound is taken from the rough counts alone, so it tells nothing that they do not.
+    """
+    cohort = scored.cohort
+    if disclosure is EVERYTHING or not (cohort.classes and scored.predictions.gives_classes):
+        return {}
+    counts, predictions = confusion(scored), scored.predictions
+    if not (hidden := disclosure.hidden_cells(counts)).any():
+        return {}
+    # With one score for each answer, the AUC and the like only retell the table.
+    scores = (predictions.score_of(code)[predictions.is_scored] for code in range(len(counts)))
+    few = all(len(np.unique(own)) <= counts.shape[1] for own in scores)
+    withheld = {name: "hidden" for name, own in MEASURES.items() if few or own.needs == "classes"}
+    if cohort.spec.time:
+        return withheld  # the measures allow for censoring, and the counts do not
+    right, sizes = counts.diagonal(), counts.sum(axis=1)
+    right = np.where(hidden.diagonal(), [*map(disclosure.floor, right)], right)
+    recalls = right / np.maximum(sizes, 1)
+    least = {"accuracy": right.sum() / sizes.sum(), "sensitivity": recalls[sizes > 0].mean()}
+    if cohort.positive is not None:
+        least["sensitivity"] = recalls[cohort.positive]
+        least["specificity"] = recalls[1 - cohort.positive] if len(sizes) == 2 else 0
+    return withheld | {n: f"at least {x * 100 // 1 / 100:.2f}" for n, x in least.items() if x}
+
+
+def roc_lines(scored: Scored, disclosure: Disclosure) -> list[RocLine]:
+    """Beside a hidden cell, a curve has no dot, and skips each point that has a small count."""
     observed, lines = scored.cohort.observed, []
+    withheld = withheld_measures(scored, disclosure)
     for code in curves.drawn_classes(observed):
         roc = curves.roc(observed, scored.predictions, code)
-        if not np.isnan(roc.auc):
-            lines.append(
-                RocLine(code, path(ACROSS(roc.false_positive_rate), UP(roc.sensitivity)), roc)
-            )
+        if np.isnan(roc.auc) or "auc" in withheld:
+            continue
+        rates = np.array([roc.false_positive_rate, roc.sensitivity])
+        if withheld:
+            inside = observed.values[scored.predictions.is_scored] == code
+            sizes = np.bincount(inside, minlength=2)[:, None]
+            cells = np.vstack([rates * sizes, (1 - rates) * sizes]).round()
+            inner = (not disclosure.hides(*own) for own in cells.T[1:-1])
+            rates = rates[:, [True, *inner, True]]
+            roc = roc._replace(working_point=None)
+        lines.append(RocLine(code, path(ACROSS(rates[0]), UP(rates[1])), roc))
     return lines
 
 
-def calibration_lines(scored: Scored) -> list[CalibrationLine]:
-    observed, lines = scored.cohort.observed, []
+def calibration_lines(scored: Scored, disclosure: Disclosure) -> list[CalibrationLine]:
+    """A group that is a column with a hidden cell is left out, as its share would tell that."""
+    observed, counts, lines = scored.cohort.observed, confusion(scored), []
+    telling = counts.sum(axis=0)[disclosure.hidden_cells(counts).any(axis=0)]
     for code in curves.drawn_classes(observed):
-        if bins := curves.calibration(observed, scored.predictions, code):
+        groups = curves.calibration(observed, scored.predictions, code)
+        if bins := [own for own in groups if own.size not in telling]:
             predicted, seen = np.array([(own.predicted, own.observed) for own in bins]).T
             lines.append(CalibrationLine(code, path(ACROSS(predicted), UP(seen)), bins))
     return lines

@@ -40,7 +40,11 @@ class Disclosure:
         """For a hidden cell. The bound is so loose that it narrows no small count beside it."""
         if count < 2 * self.least:
             return f"under {2 * self.least}"
-        return f"over {(count // self.least - 1) * self.least:,}"
+        return f"over {self.floor(count):,}"
+
+    def floor(self, count: int) -> int:
+        """The least that `rough` says a count is."""
+        return max(count // self.least - 1, 0) * self.least
 
     def part(self, count: int, whole: int) -> str:
         """A count beside its whole, from which the rest could be worked out."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -84,6 +84,7 @@ def environment(disclosure: Disclosure = EVERYTHING) -> Environment:
         "shapes_of": corners.shapes_of,
         "shift": shift,
         "term_text": signed_text.term_text,
+        "withheld_measures": partial(charts.withheld_measures, disclosure=disclosure),
     }
     return made
 
