@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rulesys
+from rulesys.engine.runtime.search_steps import prune
 from rulesys.formats.bind import bind
 
 
@@ -83,3 +84,12 @@ def test_only_the_categories_that_rules_name_are_told_apart():
         f"input code values {names} output y {rules} rule otherwise y = 9"
     ).evaluate({})["y"]
     assert (found.low, found.high) == (7, 5999)
+
+
+def test_a_box_that_passes_the_hull_only_by_rounding_joins_it_and_is_not_split():
+    """Splitting it would use up the boxes that the patient's real doubts need."""
+    near = np.nextafter(2.0, 0)
+    results = np.array([[0, 3, near, -5, 0], [3, 2, 1.5, -5, 0], [5, 2, 3, -4, 0]]).T.copy()
+    hull, made = np.array([[2.0], [-5.0], [0.0]]), np.zeros(1, np.int64)
+    parents = prune(results, np.zeros(3, np.int64), hull, made, np.zeros(1, bool))
+    assert parents.tolist() == [1, 1] and hull[:, 0].tolist() == [near, -5, 0]

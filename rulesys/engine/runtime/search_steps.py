@@ -19,6 +19,8 @@ PROVING_BOXES = 96
 NARROWING_BOXES = 16
 """The same once two completions are known to differ, so that only the bounds are left to gain."""
 WIDEST_SPLIT = 8
+ROUNDING = 1e-14
+"""A box that passes the hull by no more than this share joins it, and uses up no further boxes."""
 
 # A box's results begin with these, and go on to its other measures. Each high is negated, so that
 # the hull of several boxes is the minimum of their measures.
@@ -61,12 +63,12 @@ def place_probes(values: Any, boxes: Any, ends: Any, columns: Any, points: Any) 
 
 
 def add_probes(measures: Any, columns: Any, hull: Any) -> None:
-    """Starts these columns of the hull from the measures of the points of `place_probes`."""
+    """Adds to these columns of the hull the measures of the points of `place_probes`."""
     count = len(columns)
     least = np.empty(count)
     for m in range(len(hull)):
         for i in rows(count):
-            least[i] = np.inf
+            least[i] = hull[m, columns[i]]
         for start in range(0, measures.shape[1], count):
             own = measures[m, start:]
             for i in rows(count):
@@ -89,7 +91,9 @@ def prune(results: Any, patient: Any, hull: Any, made: Any, exact: Any) -> Any:
             least_at(own, patient[leaves[i]], results[MEASURES + m, leaves[i]])
     for m in range(len(hull)):
         for i in rows(count):
-            parts[i] |= results[MEASURES + m, i] < hull[m, patient[i]]
+            measure, reached = results[MEASURES + m, i], hull[m, patient[i]]
+            spent[i] |= measure < reached
+            parts[i] |= measure + ROUNDING * lesser(np.abs(measure), 1e300) < reached
     for i in rows(count):
         parts[i] = parts[i] * lesser(results[CELLS, i], WIDEST_SPLIT)
         add_at(made, patient[i], parts[i])
@@ -99,7 +103,7 @@ def prune(results: Any, patient: Any, hull: Any, made: Any, exact: Any) -> Any:
             (hull[NO_VALUE, patient[i]] < 0) & (low < np.inf)
         )
         most = pick(exact[patient[i]], EXACT_BOXES, pick(differ, NARROWING_BOXES, PROVING_BOXES))
-        spent[i] = (made[patient[i]] > most) & (parts[i] > 0)
+        spent[i] &= (made[patient[i]] > most) | (parts[i] == 0)
         parts[i] = pick(spent[i], 0, parts[i])
     leaves = np.nonzero(spent)[0]
     for m in range(len(hull)):

@@ -13,6 +13,9 @@ from rulesys.engine.runtime.dispatch import DISPATCHER
 from rulesys.engine.runtime.search_steps import CELLS, MEASURES
 from rulesys.engine.unknowns.bounds_program import BoundsProgram
 
+_LONG_SEARCH = 12
+"""Boxes. They cost about as much as the reserve of probes."""
+
 
 class _Frontier(NamedTuple):
     """Boxes that have been measured, and those of their parts that have not."""
@@ -48,11 +51,18 @@ def _hull(
     hull = np.empty_like(results[bounds.measure_rows])
     hull.fill(np.inf)
     if bounds.probes:
-        bounds.probes.start(hull, boxes, bounds.probe_rows, splittable)
+        bounds.probes.add(hull, boxes, bounds.probe_rows, splittable)
     made, exact = np.zeros(count, np.int64), results[-1] == 0
+
+    whole, has_reserve = boxes, exact.copy()
 
     def pruned(boxes: np.ndarray, results: np.ndarray, patient: np.ndarray) -> Iterator[_Frontier]:
         parent = steps.prune(results, patient, hull, made, exact)
+        if bounds.probes and len(parent) and boxes is not whole:
+            (slow,) = (has_reserve & (made > _LONG_SEARCH)).nonzero()
+            if len(slow):
+                has_reserve[slow] = False
+                bounds.probes.add(hull, whole, bounds.probe_rows, slow, reserve=True)
         for part in _by_patient(parent, patient, program.widest):
             yield _Frontier(boxes, results, patient, part)
 

@@ -4,6 +4,9 @@ They cost a fraction of a box each. If two differ there is no `ok` to prove, and
 reach the box's bounds, there is nothing left to gain by splitting. To choose them, the rules are
 run on a sample of invented patients. Each measure gets a probe, in which each input has the value
 that drove that measure furthest. The next round's sample lies around those probes.
+
+Those probes seek extremes, so they tend to miss a middle class. A reserve of sampled patients, as
+many of each result, is tried on a box whose search is turning out to be long.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,11 +17,13 @@ from rulesys.engine.ir.program import Program
 from rulesys.engine.lower.rulebase import Lowering
 from rulesys.engine.point_program import needing_bounds
 from rulesys.engine.runtime.dispatch import DISPATCHER
+from rulesys.engine.runtime.search_steps import VALUE_LOW
 from rulesys.engine.unknowns.breakpoints import Cuts, cell_start
 from rulesys.engine.unknowns.measures import Measures
 from rulesys.model import Rulebase, Variable
 
 _MOST_PROBES = 8
+_RESERVE = 32
 _MOST_CELLS = 8
 """How many of an input's cells are tried, besides values spread over its range."""
 _ROUNDS = 3
@@ -48,7 +53,7 @@ class Probes:
         if not (keys and any(own.crisp for own in cuts.values())):
             # No probe can reach the bounds of slopes, so three that differ are all that helps.
             rows = [_quartiles(rulebase.variables[n], cuts.get(n, Cuts())) for _, n in keys]
-            self._values = np.array(rows, float).reshape(len(keys), 3)
+            self._values = self._reserve = np.array(rows, float).reshape(len(keys), 3)
             return
         candidates = [
             _candidates(rulebase.variables[name], cuts.get(name, Cuts()))
@@ -56,10 +61,13 @@ class Probes:
             else np.array([float(what == "belief")])
             for what, name in keys
         ]
-        self._values = np.ascontiguousarray(self._choose(candidates))
+        self._values, self._reserve = (
+            np.array([values[own] for values, own in zip(candidates, picks, strict=True)])
+            for picks in self._choose(candidates)
+        )
 
-    def _choose(self, candidates: list[np.ndarray]) -> np.ndarray:
-        """A row for each input, and a column for each probe."""
+    def _choose(self, candidates: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The first probes and the reserve: a column for each, with its pick for every input."""
         count = int(np.clip(_SAMPLE_CELLS // self._program.instructions, 128, 1024))
         noise = _scrambled(_ROUNDS * len(candidates) * count).reshape(_ROUNDS, -1, count)
         sizes = np.array([[len(own)] for own in candidates])
@@ -73,17 +81,29 @@ class Probes:
             tried.append(picks)
             found.append(self._program.run(sample, count))
             probes = _most_telling(np.hstack(tried), np.hstack(found))
-        return np.array([values[pick] for values, pick in zip(candidates, probes, strict=True)])
+        return probes, np.hstack(tried)[:, _in_turn(np.hstack(found)[VALUE_LOW])[:_RESERVE]]
 
-    def start(
-        self, hull: np.ndarray, boxes: np.ndarray, ends: np.ndarray, columns: np.ndarray
+    def add(
+        self,
+        hull: np.ndarray,
+        boxes: np.ndarray,
+        ends: np.ndarray,
+        columns: np.ndarray,
+        reserve: bool = False,
     ) -> None:
-        """Writes the hull of the probes' measures in these columns. `ends` has the rows of `boxes`
+        """Adds the probes' measures to these columns of the hull. `ends` has the rows of `boxes`
         that hold the inputs' low ends, and below them those of the high ends."""
-        steps = DISPATCHER.search_steps
-        memory = self._program.allocate(self._values.shape[1] * len(columns))
-        steps.place_probes(self._values, boxes, ends, columns, memory)
+        steps, values = DISPATCHER.search_steps, self._reserve if reserve else self._values
+        memory = self._program.allocate(values.shape[1] * len(columns))
+        steps.place_probes(values, boxes, ends, columns, memory)
         steps.add_probes(self._program.work(memory), columns, hull)
+
+
+def _in_turn(results: np.ndarray) -> np.ndarray:
+    """The positions of the first of each result, then of the second of each, and so on."""
+    order = np.argsort(results, kind="stable")
+    turns = np.arange(len(order)) - np.searchsorted(results[order], results[order])
+    return order[np.lexsort((order, turns))]
 
 
 def _most_telling(picks: np.ndarray, measures: np.ndarray) -> np.ndarray:
