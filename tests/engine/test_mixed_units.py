@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import rulesys
+from rulesys.formats.systems import export_system
 
 INPUTS = """
 input creatinine unit "mg/dL", "umol/L" / 88.4   input baseline unit "umol/L"
@@ -101,3 +102,10 @@ def test_a_rule_that_does_not_need_the_faulty_formula_still_decides():
     )
     assert system.evaluate(PATIENT)["act"].value == "refer"
     assert system.evaluate(PATIENT | {"bun": 10})["act"].status == "invalid"
+
+
+def test_it_is_not_exported_to_a_tool_that_would_work_it_out():
+    system = rulesys.parse("""input a unit "mL" range 0 to 900  input b unit "L" range 0 to 9
+        output y range 0 to 999  rule always y = a + b""")
+    with pytest.raises(rulesys.RulebaseError, match="arithmetic on two units"):
+        export_system(system.model, ".fll")

@@ -76,6 +76,8 @@ def exported(
 def _refuse_features(rulebase: Rulebase, refusals: Refusals) -> None:
     if not (rulebase.inputs and any(not rule.rejected for rule in rulebase.rules)):
         refusals.add(NOWHERE, "a system without inputs or without rules")
+    for found in (own for own in rulebase.mixed_units if own.refused):
+        refusals.add(found.declaration.place, "arithmetic on two units", found.message)
     for variable in rulebase.variables.values():
         name, place = f"`{variable.name}`", variable.place
         if variable.role == "let":
