@@ -43,6 +43,7 @@ def results(rules):
         "rule if creatinine >= baseline + 0.3 then y = 1",
         "rule if 100 * creatinine / baseline >= 150 then y = 1",
         "rule if 2 * creatinine > 3 * baseline then y = 1",
+        'output z unit "mg/day" rule if creatinine / baseline > 2 then y = 1 and z = 5',
         "let old = baseline rule always y = creatinine - old",
         "let worse = creatinine > 2 * baseline rule if worse then y = 1",
         'let r = creatinine / baseline unit "ratio" rule if r >= 1.5 then y = 1',

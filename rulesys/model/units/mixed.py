@@ -161,8 +161,10 @@ class _Finder:
 
     def _in_ratio(self, declaration: Rule | Variable, node: Chain) -> Iterator[MixedUnits]:
         above, below, factors = _split_product(node)
-        results = self._results(declaration)
-        if len(above) != 1 or len(below) != 1 or any("/" in v.unit for v in results):
+        if len(above) != 1 or len(below) != 1:
+            return
+        results = self._results(declaration, node)
+        if any("/" in variable.unit for variable in results):
             return
         for a, b in product(self._multiples(above[0]), self._multiples(below[0])):
             if (factor := _factor(a.variable, b.variable)) is None:
@@ -174,16 +176,19 @@ class _Finder:
             elif not self._is_allowed_for(declaration, node, written, factor):
                 yield MixedUnits(declaration, node, a.variable, b.variable, True)
 
-    def _results(self, declaration: Rule | Variable) -> list[Variable]:
+    def _results(self, declaration: Rule | Variable, ratio: Chain) -> list[Variable]:
+        """The variables whose formula holds the ratio."""
         if isinstance(declaration, Variable):
             return [declaration]
-        return [self._variables[c.output] for c in declaration.conclusions if c.expression]
+        return [
+            self._variables[c.output] for c in declaration.conclusions if ratio in walk.nodes(c)
+        ]
 
     def _is_allowed_for(
         self, declaration: Rule | Variable, ratio: Chain, written: list[float], factor: float
     ) -> bool:
         """Whether the factor is in the ratio, in what reads it, or in its thresholds."""
-        results = self._results(declaration)
+        results = self._results(declaration, ratio)
         readers = [n for n in walk.nodes(declaration) if ratio in walk.children(n)]
         readers += [node for variable in results for node in self._readers[variable.name]]
         levels = [x for v in results for term in v.terms for x in term.shape.landmarks]
