@@ -308,7 +308,7 @@ class _Selection:
         # Where many inputs merely go with a real one, some of them would pass by luck. So unless
         # they add something together, they share one allowance.
         share = min(self.rate / sum(bars), 1)
-        if _chance_of(sum(effects.values()), test) < self.rate / 3:
+        if _chance_of(np.sum(list(effects.values()), axis=0), test) < self.rate / 3:
             share = 1
         for (at, own), most in zip(effects.items(), bars, strict=True):
             if _chance_of(own, test) < share * most:
