@@ -113,3 +113,20 @@ def test_effects_that_are_all_too_small_to_pass_alone_are_not_called_chance():
     X, rest = columns[:, :40], columns[:, 40]
     y = 2.3 * X.sum(axis=1) + np.sqrt(600 - 40 * 2.3**2) * rest
     assert len(ScorecardRegressor().fit(X, y).rulebase_.model.inputs) >= 9
+
+
+def test_a_rough_total_gives_way_to_its_parts_but_a_wave_stays_beside_its_neighbour():
+    rng = np.random.default_rng(5)
+    X = table(rng, 3000, 4)
+    X["total"] = X.x0 + X.x1 + rng.normal(0, 0.6, 3000)
+    X["near"] = X.x2 + rng.normal(0, 0.7, 3000)
+    odds = X.x0 + X.x1 + 1.5 * np.sign(np.sin(4 * X.x2)) + 0.3 * X.near
+    offered = []
+
+    class Watched(ScorecardClassifier):
+        def _learn(self, training):
+            offered.extend(variable.name for variable in training.variables)
+            return super()._learn(training)
+
+    Watched().fit(X, rng.logistic(size=3000) < odds.to_numpy())
+    assert set(offered) == {"x0", "x1", "x2", "near"}

@@ -1,21 +1,20 @@
-"""Which inputs have an effect that chance does not explain.
+"""Forward selection at a false discovery rate.
 
 Inputs enter a plain model one at a time, each tested beside those already in. The k-th of m needs
 a p-value below q·k / (m + 1 − k(1 − q)), which keeps the false discovery rate near q (Benjamini and
 Gavrilov, 2009). So the bar is high where few inputs matter, and a table of pure noise passes it
 about once in 1/q times.
 
-An input is tested as a trend, a U, a series of steps and a small group at either end. Pairs are
-tested for an interaction, and for a difference that says more than either. The score test
+Pairs are tested for an interaction, and for a difference that says more than either. The score test
 proposes, and the likelihood ratio decides, since the first overrates a few events in a rare group.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, ndtri, softmax
+from scipy.special import chdtrc, ndtr
 
 from rulesys.learn.core.glm import (
     INTERCEPT_RIDGE,
@@ -26,98 +25,20 @@ from rulesys.learn.core.glm import (
     fit_glm,
     starting_intercepts,
 )
+from rulesys.learn.core.screening.effects import Effect, basis_of, normal_scores
+from rulesys.learn.core.screening.small_effects import small_effects
 from rulesys.learn.core.training import Training
 
 _MOST_ROWS = 20_000
 _MOST_PAIRED = 400
 _RIDGE = 0.3
-_STEPS = ndtri(np.arange(1, 8) / 8)
-_TAIL = ndtri(0.96)
 _MANY_KEPT = 12
-_SHARES = np.linspace(0.01, 0.99, 50)
-_SPREADS = np.geomspace(2, 2000, 25)
-"""Mean squares that the z-scores of real effects may have."""
-_LIKELY, _FALSE_RULE = 0.75, 6.0
-"""An input that failed its test must be this likely to be real. And if it is not, that does as
-much harm as a real effect with this squared z-score does good."""
+_CLOSE = 0.6
+"""The correlation from which two inputs go closely together."""
 _RIVAL = 1.75
 """In standard errors: an input that alone comes this near to the best cannot be told from it."""
 _PAIR_RATES = (0.15, 0.3, 1.0)
 """The share of q that is spent on pairs, by how many of the two are in the model already."""
-
-
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """The standard normal quantile of each value's rank. Equal values share their middle rank."""
-    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ndtri((counts.cumsum() - counts / 2) / len(values))[positions]
-
-
-class _Effect(NamedTuple):
-    """One form that an input's effect may take."""
-
-    columns: list[int]
-    prior: float
-    """Its share of the input's p-value."""
-
-
-@dataclass(frozen=True)
-class _Basis:
-    columns: np.ndarray
-    effects: list[_Effect]
-    trends: list[int]
-    """The columns that may be multiplied by another input's."""
-    smooth: list[int]
-    """The columns that an interaction must improve on."""
-
-
-def _basis(training: Training, at: int) -> _Basis:
-    known = ~training.unknown[:, at]
-    values = training.values[known, at]
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) <= 2:
-        columns, effects, trends = [values == distinct.max(initial=-np.inf)], [_Effect([0], 1)], [0]
-        smooth = trends
-    elif training.variables[at].values:
-        columns = [values == code for code in distinct[np.argsort(-counts, kind="stable")]]
-        smooth, trends = list(range(1, len(columns))), list(range(min(len(columns), 6)))
-        effects = [_Effect([own], 0.4 / len(columns)) for own in range(len(columns))]
-        effects.append(_Effect(smooth, 0.6))
-    else:
-        z = normal_scores(values)
-        levels = np.unique(z)
-        cuts = np.searchsorted(levels, [-_TAIL, *_STEPS, _TAIL]).clip(1, len(levels) - 1)
-        columns = [z, z * z / 2, *(z >= levels[cut] for cut in np.unique(cuts))]
-        every = list(range(len(columns)))[-(len(distinct) - 1) :]
-        trends, smooth = [0], [0, 1]
-        effects = [_Effect(trends, 0.7), _Effect(smooth, 0.12), _Effect(every, 0.1)]
-        effects += [_Effect([2], 0.04), _Effect([len(columns) - 1], 0.04)]
-    # An unknown value is left at the mean of each column, where it says nothing.
-    centred = np.zeros((len(columns), len(known)))
-    if len(values):
-        centred[:, known] = columns
-        centred -= centred.sum(axis=1, keepdims=True) / len(values) * known
-    if training.missing_indicators and not known.all():
-        effects = [
-            *(e._replace(prior=0.8 * e.prior) for e in effects),
-            _Effect([len(centred)], 0.2),
-        ]
-        centred = np.vstack([centred, known - known.mean()])
-    return _Basis(centred, effects, trends, smooth)
-
-
-def _chances_of_effect(squares: np.ndarray, passed: np.ndarray, freedom: int) -> np.ndarray:
-    """For each input, from its squared z-score. Those that `passed` a test are taken as real.
-
-    A share of the inputs have a normal spread of effects, and the rest have none (Efron's two
-    groups). A few dozen scores fix neither the share nor the spread, so both are averaged over
-    (Scott and Berger, 2006).
-    """
-    spreads = _SPREADS[:, None, None]
-    evidence = freedom * (squares * (1 - 1 / spreads) - np.log(spreads)) / 2
-    real = np.log(_SHARES[:, None]) + evidence
-    either = np.where(passed, real, np.logaddexp(real, np.log1p(-_SHARES[:, None])))
-    posterior = softmax(either.sum(axis=2))
-    return np.tensordot(posterior, np.exp(real - either))
 
 
 def _chance_of(effect: np.ndarray, test: ScoreTest) -> float:
@@ -130,15 +51,15 @@ class _Proposal(NamedTuple):
     p: float
     """Allowing for all the forms that were tried."""
     position: int
-    effect: _Effect
+    effect: Effect
     allowance: float
     """The ratio of `p` to the p-value of that form alone."""
 
 
 class _Selection:
     def __init__(self, training: Training, rate: float) -> None:
-        self.rate, self.weights = rate, training.weights
-        self.bases = [_basis(training, at) for at in range(len(training.variables))]
+        self.rate, self.weights, self.forced = rate, training.weights, training.forced
+        self.bases = [basis_of(training, at) for at in range(len(training.variables))]
         # Ranks keep one extreme target from making a rule of its patient.
         self.labels = training.labels if training.classes else normal_scores(training.target)[None]
         self.freedom = max(len(np.unique(training.target)) - 1, 1) if training.classes else 1
@@ -175,19 +96,21 @@ class _Selection:
         k = min(k or len(self.kept) + 1, len(self.bases))
         return self.rate * k / (len(self.bases) + 1 - k * (1 - self.rate))
 
+    def _proposal(self, at: int, test: ScoreTest) -> tuple[float, _Proposal]:
+        """With the negative of its gain."""
+        basis = self.bases[at]
+        scores, covariance = test.information(basis.columns, _RIDGE)
+        gains = test.gains(scores, covariance, [own for own, _ in basis.effects])
+        sizes = np.array([len(own) for own, _ in basis.effects])
+        alone = self._p(gains, sizes)
+        # Wilson's harmonic mean p-value. Past its floor, the gains themselves decide.
+        shares = np.array([effect.prior for effect in basis.effects]) / alone
+        best = max(range(len(gains)), key=lambda i: (shares[i], gains[i] - 2 * sizes[i]))
+        p = 1 / shares.sum()
+        return -gains[best], _Proposal(p, at, basis.effects[best], p / alone[best])
+
     def proposals(self, test: ScoreTest) -> list[_Proposal]:
-        found = []
-        for at, basis in enumerate(self.bases):
-            if at not in self.kept:
-                scores, covariance = test.information(basis.columns, _RIDGE)
-                gains = test.gains(scores, covariance, [own for own, _ in basis.effects])
-                sizes = np.array([len(own) for own, _ in basis.effects])
-                alone = self._p(gains, sizes)
-                # Wilson's harmonic mean p-value. Past its floor, the gains themselves decide.
-                shares = np.array([effect.prior for effect in basis.effects]) / alone
-                best = max(range(len(gains)), key=lambda i: (shares[i], gains[i] - 2 * sizes[i]))
-                p = 1 / shares.sum()
-                found.append((-gains[best], _Proposal(p, at, basis.effects[best], p / alone[best])))
+        found = [self._proposal(at, test) for at in range(len(self.bases)) if at not in self.kept]
         return [own for _, own in sorted(found, key=lambda f: (float(f"{f[1].p:.6e}"), f[0]))]
 
     def _extension(self, columns: np.ndarray) -> Fit:
@@ -216,8 +139,8 @@ class _Selection:
         self.coefficients[:, 0] += fit.coefficients[:, 0]
         self.kept += [at for at in positions if at not in self.kept]
 
-    def force(self, positions: Sequence[int]) -> None:
-        for at in positions:
+    def force(self) -> None:
+        for at in sorted(self.forced):
             self._take(self._extension(self.bases[at].columns[self.bases[at].smooth]), at)
         self._refit()
 
@@ -273,7 +196,7 @@ class _Selection:
             if excess.flat[flat] <= 1:
                 yield *divmod(int(flat), len(owners)), True, bars[family.flat[flat]]
         # Two inputs that go closely together, as a value and its baseline do, may differ tellingly.
-        close = open_ & (family == 0) & (np.abs(trends @ trends.T) > 0.6 * trends.shape[1])
+        close = open_ & (family == 0) & (np.abs(trends @ trends.T) > _CLOSE * trends.shape[1])
         if close.any():
             scores, covariance = test.information(trends, _RIDGE)
             a, b = np.nonzero(close)
@@ -315,8 +238,7 @@ class _Selection:
                 self.kept.append(at)
 
     def _add_small_effects(self, test: ScoreTest) -> None:
-        """Where most inputs matter, one that fails its test is likelier a small effect than not.
-        It is kept if what it would then add outweighs the harm of a false rule."""
+        """Where most inputs matter, one that fails its test is likelier a small effect than not."""
         width = len(self.bases)
         if len(self.kept) == width or 3 * width > len(self.weights):
             return
@@ -341,9 +263,24 @@ class _Selection:
         squares = np.maximum((z**2).mean(axis=0)[1:], 2 * self.curved / self.freedom)
         if not self.kept and self._p(before.loss - fit.loss, width) > self.rate / 10:
             return
-        real = _chances_of_effect(squares, passed, self.freedom)
-        worthwhile = real * squares * self.freedom > _FALSE_RULE * (1 - real)
-        self.kept += np.flatnonzero(worthwhile & (real > _LIKELY) & ~passed).tolist()
+        self.kept += small_effects(squares, passed, self.freedom)
+
+    def _drop_stand_in(self) -> None:
+        """Drops an input that only stood in for later ones, as a sum does for its parts.
+        Beside them its effect is noise, and as likely as not to point the wrong way."""
+        trends = np.array([self.bases[at].columns[self.bases[at].smooth[0]] for at in self.kept])
+        trends /= np.linalg.norm(trends, axis=1, keepdims=True) + 1e-12
+        later = np.triu(np.abs(trends @ trends.T) > _CLOSE, 1).any(axis=1)
+        for at in np.compress(later, self.kept).tolist():
+            if at in self.forced or any(at in pair for pair in self.pairs):
+                continue
+            others = (self.bases[k] for k in self.kept if k != at)
+            design = np.vstack([self.design[0], *(b.columns[b.smooth] for b in others)])
+            ridge = np.full(len(design), _RIDGE)
+            test = ScoreTest(fit_glm(design, self.labels, ridge, weights=self._precision()))
+            if self._proposal(at, test)[1].p > 0.1:
+                self.kept.remove(at)
+                return
 
     def run(self) -> list[int]:
         """Every input, the most useful first."""
@@ -359,6 +296,7 @@ class _Selection:
             test = ScoreTest(self.fit)
             proposals = self.proposals(test)
         if test is not alone:
+            self._drop_stand_in()
             self._add_overlapping(alone, singly, test)
         self._add_small_effects(test)
         return list(dict.fromkeys([*self.kept, *(proposal.position for proposal in proposals)]))
@@ -371,7 +309,7 @@ def screened(training: Training, rate: float | None) -> Training:
         return training
     selection = _Selection(training.thinned(_MOST_ROWS), rate or 0.05)
     if training.forced:
-        selection.force(sorted(training.forced))
+        selection.force()
     ranking = selection.run()
     training = replace(training, ranking=tuple(ranking), interactions=tuple(selection.pairs))
     return training if rate is None else training.select(sorted(selection.kept))
