@@ -11,10 +11,9 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import StratifiedKFold, cross_validate
 from threadpoolctl import threadpool_limits
 
-from benchmarks.learning import SMALL, medical
+from benchmarks.learning import SMALL, majority_share, medical
 from benchmarks.peer_fit import peer
 from rulesys.engine import compile_now
-from rulesys.evaluation.metrics import majority_share
 from rulesys.formats.tables import read_table
 from rulesys.learn import AnfisClassifier, AnfisRegressor
 from tests.support.mackey_glass import JANG, mackey_glass

@@ -22,7 +22,6 @@ from benchmarks.clock import seconds
 from benchmarks.features import with_gaps
 from benchmarks.peer_fit import peer
 from rulesys.evaluation.measures import measure
-from rulesys.evaluation.metrics import majority_share
 from rulesys.evaluation.predictions import Observed, Predictions
 from rulesys.learn import AnfisClassifier, IFTreeClassifier, ScorecardClassifier
 from rulesys.model.conditions import clauses
@@ -51,6 +50,10 @@ def others():
     yield "clusters", (pd.DataFrame(X), y)
     X, y = datasets.make_moons(400, noise=0.25, random_state=0)
     yield "moons", (pd.DataFrame(X), y)
+
+
+def majority_share(y):
+    return np.bincount(y).max() / len(y)
 
 
 def folds(X, y):

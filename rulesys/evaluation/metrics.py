@@ -36,11 +36,6 @@ def auc(is_positive: np.ndarray, scores: np.ndarray) -> float:
     return float(placements(scores, ~is_positive)[0][is_positive].mean())
 
 
-def majority_share(truth: np.ndarray) -> float:
-    """The accuracy of always answering with the commonest class. Labels may be of any kind."""
-    return ratio(int(np.unique(truth, return_counts=True)[1].max(initial=0)), len(truth))
-
-
 def wilson(successes: float, trials: float, z: float = Z_95) -> tuple[float, float]:
     """Wilson's score interval for a proportion. The counts may be sums of weights."""
     if trials <= 0:
