@@ -21,6 +21,7 @@ class Method(StrEnum):
     CENTROID = auto()
     BISECTOR = auto()
     MEAN_OF_MAXIMA = auto()
+    MEAN_OF_FIRST_MAXIMA = auto()
     SMALLEST_OF_MAXIMA = auto()
     LARGEST_OF_MAXIMA = auto()
     LEAST_MAGNITUDE_OF_MAXIMA = auto()
@@ -38,6 +39,7 @@ class Method(StrEnum):
                 Method.CENTROID
                 | Method.BISECTOR
                 | Method.MEAN_OF_MAXIMA
+                | Method.MEAN_OF_FIRST_MAXIMA
                 | Method.SMALLEST_OF_MAXIMA
                 | Method.LARGEST_OF_MAXIMA
                 | Method.LEAST_MAGNITUDE_OF_MAXIMA

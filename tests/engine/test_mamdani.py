@@ -51,6 +51,22 @@ def test_equal_halves_balance_in_the_middle():
         )
 
 
+@pytest.mark.parametrize(
+    ("low", "a", "b", "expected"),
+    [
+        ("triangle(0, 10, 40)", 0.5, 0.5, 15),  # a plateau from 5 to 25, before another
+        ("triangle(0, 10, 40)", 0.4, 0.5, 70),
+        ("triangle(0, 10, 40)", 1, 1, 10),
+        ("trapezoid(0, 10, 70, 72)", 0.5, 0.5, 40),  # the plateaus join, from 5 to 75
+        ("gaussian(20, 3)", 0.5, 0.5, 20),
+        ("triangle(0, 10, 40)", 0, 0, None),
+    ],
+)
+def test_the_mean_of_the_first_maxima(low, a, b, expected):
+    found = value("mean_of_first_maxima", low, "triangle(60, 70, 80)", a, b)
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
 def test_singletons_are_masses():
     assert value("centroid", "singleton(10)", "singleton(40)", 0.5, 1) == pytest.approx(30)
     assert value("mean_of_maxima", "singleton(10)", "singleton(40)", 0.5, 1) == 40

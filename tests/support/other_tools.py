@@ -56,7 +56,10 @@ def fld_miss(table: Path, system: System) -> str:
     for output, gap in zip(outputs, gaps(ours, expected.to_numpy()[:, count:]), strict=True):
         allowed = 2e-3 if table.stem.startswith("invkine") else 1e-4
         if (method := system.model.method(output)).is_mamdani:
-            allowed = 5e-4 * (output.range[1] - output.range[0])
+            # A maximum lies on the table's grid of 500 points, up to half a step away.
+            allowed = (1.001e-3 if method.uses_maxima else 5e-4) * (
+                output.range[1] - output.range[0]
+            )
         if gap > allowed:
             return f"`{output.name}` ({method}) differs by {gap:.2g}, beyond {allowed:.2g}"
     return ""

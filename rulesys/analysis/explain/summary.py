@@ -76,6 +76,7 @@ def _reasoning(working: Working) -> Reasoning:
             Method.CENTROID
             | Method.BISECTOR
             | Method.MEAN_OF_MAXIMA
+            | Method.MEAN_OF_FIRST_MAXIMA
             | Method.SMALLEST_OF_MAXIMA
             | Method.LARGEST_OF_MAXIMA
             | Method.LEAST_MAGNITUDE_OF_MAXIMA

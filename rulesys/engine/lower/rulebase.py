@@ -283,6 +283,7 @@ def _by_method(
             Method.CENTROID
             | Method.BISECTOR
             | Method.MEAN_OF_MAXIMA
+            | Method.MEAN_OF_FIRST_MAXIMA
             | Method.SMALLEST_OF_MAXIMA
             | Method.LARGEST_OF_MAXIMA
             | Method.LEAST_MAGNITUDE_OF_MAXIMA

@@ -212,7 +212,9 @@ class _Exporter:
         role = "input" if variable.role == "input" else "output"
         foreign = ForeignVariable(key, role, variable.place, variable.label)  # type: ignore[arg-type]
         self.system.variables[key] = foreign
-        bare = replace(variable, terms=(), method=None, using=Using(), comments=())
+        # No file's word tells this method from the mean of all maxima.
+        method = variable.method if variable.method == Method.MEAN_OF_FIRST_MAXIMA else None
+        bare = replace(variable, terms=(), method=method, using=Using(), comments=())
         bare = replace(bare, window=None, inherited=())  # a window cannot be read on its own
         self.system.carried[key] = _one_line(bare)
         span = variable.range or variable.seen

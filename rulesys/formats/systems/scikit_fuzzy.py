@@ -131,8 +131,10 @@ def to_control_system(rulebase: Rulebase, samples: int, file: str) -> control.Co
             for c in r.conclusions
             if c.output == output.name
         }
-        if not (is_mamdani(output) and word_for(output.method, FIS.methods)):
+        if not is_mamdani(output):
             refusals.add(output.place, f"`{output.name}`, whose rules conclude numbers, not shapes")
+        elif not word_for(output.method, FIS.methods):
+            refusals.add(output.place, f"`method {output.method}`")
         elif implications - {"min"} or output.aggregation != "max":
             what = f"any implication but min, or aggregation but max, as for `{output.name}`"
             refusals.add(output.place, what)

@@ -41,6 +41,8 @@ def declared(
     name = names(carried.name if carried else foreign.name, foreign.role)
     label = foreign.label or (foreign.name if name != foreign.name else "")
     method, shapes = _method_and_shapes(source, foreign)
+    if method == Method.MEAN_OF_MAXIMA and (system.from_fuzzylite or (carried and carried.method)):
+        method = Method.MEAN_OF_FIRST_MAXIMA  # which is what fuzzylite means by it
     term_names = Namer()
     own = {key: term_names(term.name, "term") for key, term in foreign.terms.items()}
     terms = []

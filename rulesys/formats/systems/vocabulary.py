@@ -210,10 +210,6 @@ def note_differences(system: ForeignSystem, ending: str) -> None:
             "where no rule fires, rulesys gives no value (status no_rule), "
             "not MATLAB's mid-range value"
         )
-    if ending != "scikit-fuzzy" and any(
-        output.method == Method.MEAN_OF_MAXIMA for output in outputs
-    ):
-        system.note("the mean of maxima is over every highest stretch; fuzzylite takes the first")
     averages = (output for output in outputs if is_sugeno(output))
     if ending == ".fll" and any(output.aggregation not in ("", "sum") for output in averages):
         system.note("an average adds every rule up and ignores `aggregation`, as in fuzzylite 6")

@@ -9,7 +9,7 @@ from rulesys.formats.systems.fll.writer import fll_lines
 from rulesys.formats.systems.formulas import coefficients_of
 from rulesys.formats.systems.vocabulary import BY_MAGNITUDE, note_differences
 from rulesys.language.checksum import checksum_line
-from rulesys.model import Rulebase, RulesysError
+from rulesys.model import Method, Rulebase, RulesysError
 
 DIALECTS = {".fis": ("matlab", "octave"), ".fcl": ("fuzzylite", "jfuzzylogic"), ".fll": ()}
 _WRITERS = {".fis": (fis_lines, "%"), ".fcl": (fcl_lines, "//"), ".fll": (fll_lines, "#")}
@@ -44,6 +44,13 @@ def export_system(
     for output in system.having("output"):
         if ending != ".fis" and output.method in BY_MAGNITUDE.values():
             refusals.add(output.place, f"`method {output.method}`", "a .fis file can")
+        if output.method in (Method.MEAN_OF_MAXIMA, Method.MEAN_OF_FIRST_MAXIMA):
+            for_fuzzylite = ending != ".fis" and dialect != "jfuzzylogic"
+            theirs = Method.MEAN_OF_FIRST_MAXIMA if for_fuzzylite else Method.MEAN_OF_MAXIMA
+            if output.method != theirs:
+                help = f"its tool has `method {theirs}`, which differs where separate peaks tie"
+                refusals.add(output.place, f"`method {output.method}`", help)
+            output.method = Method.MEAN_OF_MAXIMA
     write, comment = _WRITERS[ending]
     lines = list(write(system, refusals, dialect or ""))
     if ending == ".fis":

@@ -198,3 +198,35 @@ def test_a_locked_range_holds_the_default_too(tmp_path):
     if shutil.which("fuzzylite"):
         (path := tmp_path / "locked.fll").write_text(text)
         assert with_fuzzylite(path, pd.DataFrame({"x": [9]})) == 6
+
+
+TIED_PEAKS = """input x range 0 to 1 term on = rises(0, 1)
+    output y range 0 to 100 method {} term a = triangle(0, 10, 40) term b = triangle(60, 70, 80)
+    rule if x is on then y is a rule if x is on then y is b"""
+
+
+@pytest.mark.parametrize(
+    "ending, dialect, first",
+    [
+        (".fll", None, True),
+        (".fcl", None, True),
+        (".fcl", "jfuzzylogic", False),
+        (".fis", None, False),
+    ],
+)
+def test_a_mean_of_maxima_is_written_only_as_its_tool_means_it(tmp_path, ending, dialect, first):
+    # At 0.5 the plateaus run from 5 to 25 and from 65 to 75.
+    methods = ["mean_of_first_maxima", "mean_of_maxima"][:: 1 if first else -1]
+    theirs, other = (rulesys.parse(TIED_PEAKS.format(method)).model for method in methods)
+    text = export_system(theirs, ending, dialect=dialect).text
+    assert value(text, ending, 0.5) == pytest.approx(15 if first else (20 * 15 + 10 * 70) / 30)
+    with pytest.raises(rulesys.RulebaseError, match=f"cannot express `method {methods[1]}`"):
+        export_system(other, ending, dialect=dialect)
+    if first and shutil.which("fuzzylite"):
+        (path := tmp_path / f"tied{ending}").write_text(text)
+        assert with_fuzzylite(path, pd.DataFrame({"x": [0.5]})) == pytest.approx(15, abs=0.5)
+
+
+def test_a_fis_from_fuzzylite_takes_the_first_maxima():
+    text = export_system(rulesys.parse(TIED_PEAKS.format("mean_of_maxima")).model, ".fis").text
+    assert value(text.replace("Version=2.0", "Version=6.0"), ".fis", 0.5) == pytest.approx(15)

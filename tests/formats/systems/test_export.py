@@ -187,7 +187,7 @@ def test_the_public_files_and_their_tables(shared):
     refused = {path.stem for path, result in converted.items() if isinstance(result, str)}
     assert refused == {"approximation", "juggler", "junit_shashankrao", "membershipWithVariables"}
     for table in (shared / "formats").rglob("*.fld"):
-        if table.stem not in ("Laundry", *refused):
+        if table.stem not in refused:
             assert not other_tools.fld_miss(table, converted[table.with_suffix(".fll")]), table.name
     for table in (shared / "formats" / "jfuzzylogic").rglob("*.txt"):
         assert other_tools.jfuzzylogic_gap(table) <= 0.01, table.name

@@ -123,6 +123,13 @@ class Defuzzifier:
             value = np.where(peaks, y, np.inf).min(axis=1)
         elif self._method is Method.LARGEST_OF_MAXIMA:
             value = np.where(peaks, y, -np.inf).max(axis=1)
+        elif self._method is Method.MEAN_OF_FIRST_MAXIMA:
+            # As in the mean of them all, a lone point counts only if there is no plateau.
+            plateaus, stretch = flat & (width > tiny), (~flat & (width > tiny)).cumsum(axis=1)
+            plateaus &= stretch == np.take_along_axis(stretch, plateaus.argmax(axis=1)[:, None], 1)
+            start = np.where(plateaus, y[:, :-1], np.inf).min(axis=1)
+            end = np.where(plateaus, y[:, 1:], self._low).max(axis=1)
+            value = np.where(start < end, (start + end) / 2, np.where(peaks, y, np.inf).min(axis=1))
         elif self._method is not Method.MEAN_OF_MAXIMA:
             # The knots rise, so of two that are equally far from 0 the negative one comes first.
             least = self._method is Method.LEAST_MAGNITUDE_OF_MAXIMA
