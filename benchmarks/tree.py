@@ -21,7 +21,7 @@ LOG_ODDS = {
     "a product": lambda x: 1.5 * x[0] * x[1] + 0.5 * x[2] - 0.5,
     "a rare event": lambda x: x[0] + 0.7 * x[1] - 3,
 }
-UNSEEN, TABLES = 2000, 4
+UNSEEN, TABLES = 2000, 10
 
 
 def patients(truth, rows, seed):

@@ -153,15 +153,13 @@ class BatchResult:
             return self.patients.columns[name].states >= State.UNKNOWN
         return self.outcomes[name].status > Status.DEFAULT
 
-    def firings(
-        self, output: str, what: Quantity, rows: slice = slice(None)
-    ) -> dict[int, Bounds[np.ndarray]]:
+    def firings(self, output: str, what: Quantity) -> dict[int, Bounds[np.ndarray]]:
         """For each of an output's rules, by position: how far `what` can range in each row."""
-        return self._tap((output, what), lambda own: rule_intervals(own, output, what), rows)
+        return self._tap((output, what), lambda own: rule_intervals(own, output, what))
 
     def probe(self, name: str, nodes: Sequence[Expression | Condition]) -> list[Bounds[np.ndarray]]:
         """The value of each expression, or the degree of each condition, that `name` reads."""
-        found = self._tap((name, tuple(nodes)), lambda own: probed(own, name, nodes), slice(None))
+        found = self._tap((name, tuple(nodes)), lambda own: probed(own, name, nodes))
         return list(found.values())
 
     def bounds(self, name: str) -> Bounds[np.ndarray]:
@@ -173,7 +171,7 @@ class BatchResult:
             lowering.record(name)
             return {name: lowering.bounds[name].interval}
 
-        return self._tap(name, intervals, slice(None))[name]
+        return self._tap(name, intervals)[name]
 
     def values(self, name: str) -> np.ndarray:
         """Any variable's number or category code; NaN where it has no one value."""
@@ -183,7 +181,7 @@ class BatchResult:
         return np.where(low == high, low, np.nan)
 
     def _tap(
-        self, key: Hashable, intervals: Callable[[Lowering], Mapping[Label, Interval]], rows: slice
+        self, key: Hashable, intervals: Callable[[Lowering], Mapping[Label, Interval]]
     ) -> dict[Label, Bounds[np.ndarray]]:
         programs, judged = self.programs, self.patients.judged
 
@@ -192,7 +190,7 @@ class BatchResult:
             return list(found), Program([end for interval in found.values() for end in interval])
 
         labels, program = programs.once(("tap", key, judged), build)
-        known = self.known(program.inputs, rows)
+        known = self.known(program.inputs, slice(None))
         ends = program.run(known, known.shape[1])
         return dict(zip(labels, map(Bounds, ends[0::2], ends[1::2]), strict=True))
 

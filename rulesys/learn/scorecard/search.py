@@ -54,7 +54,10 @@ def search(training: Training, room: Room) -> Found:
         ).fill()
         proven.separate_groups()
         proven.relax()
-        labels = soft_labels(sample, {rule.findings: rule.ridge for rule in proven.rules}).labels
+        # The smooth model spans the plain rules already, and one given twice would be shrunk less.
+        usual = {rule.findings for rule in pool.candidates if rule.is_plain}
+        sharp = {rule.findings: rule.ridge for rule in proven.rules if rule.findings not in usual}
+        labels = soft_labels(sample, sharp).labels
         card = Card(pool, outcomes, labels, weights, Standard(0.1, 0.1, False), room)
         card.offer(proven.rules)
         card.fill().drop_unsupported()
