@@ -10,6 +10,8 @@ many of each result, is tried on a box whose search is turning out to be long.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -110,17 +112,19 @@ def _most_telling(picks: np.ndarray, measures: np.ndarray) -> np.ndarray:
     """For each measure, the picks that go most often with its least values."""
     count = picks.shape[1]
     # Ranks, so that no infinite or far-flung value decides.
-    ranks = np.array([np.searchsorted(np.sort(own), own) for own in measures])
+    ranks = cache(lambda at: np.searchsorted(np.sort(measures[at]), measures[at]))
     probes: dict[tuple[int, ...], None] = {}
     # What drives a measure furthest may be known to be absent, so the best of the rest is next.
-    for skipped in (0, count // 3):
-        for own in ranks:
-            rows = np.flatnonzero(own >= skipped)
-            if len(rows) and np.ptp(own[rows]):
-                merit = 1 / (own[rows] - own[rows].min() + 8)
-                means = (np.bincount(p, merit) / (np.bincount(p) + 1) for p in picks[:, rows])
-                probes[tuple(int(mean.argmax()) for mean in means)] = None
-    return np.array(list(probes)[:_MOST_PROBES]).T if probes else picks[:, :3]
+    for skipped, at in product((0, count // 3), range(len(measures))):
+        own = ranks(at)
+        rows = np.flatnonzero(own >= skipped)
+        if len(rows) and np.ptp(own[rows]):
+            merit = 1 / (own[rows] - own[rows].min() + 8)
+            means = (np.bincount(p, merit) / (np.bincount(p) + 1) for p in picks.take(rows, axis=1))
+            probes[tuple(int(mean.argmax()) for mean in means)] = None
+        if len(probes) == _MOST_PROBES:
+            break
+    return np.array(list(probes)).T if probes else picks[:, :3]
 
 
 def _scrambled(count: int) -> np.ndarray:
