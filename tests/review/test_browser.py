@@ -117,10 +117,12 @@ def test_a_late_answer_does_not_turn_typing_into_shortcuts(page, tmp_path):
     path = clinic.write(tmp_path)[0]
     held = []
     with chromium.serving(path) as address:
-        page.goto(address)
         page.route("**/change*", lambda route: held.append(route), times=1)
+        page.goto(address)
         page.keyboard.type("jajjc")
-        while not held:
+        for _ in range(3000):
+            if held:
+                break
             page.wait_for_timeout(10)
         held[0].continue_()
         shows(page, "#effect h2", "Saved")

@@ -19,7 +19,8 @@ def conditions(model):
 
 def test_the_true_causes_are_found_and_said_the_natural_way_round():
     model = ScorecardClassifier(max_rules=4).fit(*ward(600))
-    assert set(conditions(model)) == {"bilirubin is high", "albumin is low", "ascites is yes"}
+    # Albumin's true effect is a line through all the patients, so it marks out no group.
+    assert set(conditions(model)) == {"bilirubin is high", "albumin is lower", "ascites is yes"}
     conclusions = [rule.conclusions[0] for rule in model.rulebase_.model.rules[1:]]
     assert all(c.name == "die" and c.expression.value > 1 for c in conclusions)
     X, y = ward(4000, seed=1)

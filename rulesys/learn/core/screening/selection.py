@@ -59,6 +59,8 @@ class _Proposal(NamedTuple):
 class _Selection:
     def __init__(self, training: Training, rate: float) -> None:
         self.rate, self.weights, self.forced = rate, training.weights, training.forced
+        self.derived = {at for at, v in enumerate(training.variables) if v.role != "input"}
+        """An expert's own values, which never give way to their parts."""
         self.bases = [basis_of(training, at) for at in range(len(training.variables))]
         # Ranks keep one extreme target from making a rule of its patient.
         self.labels = training.labels if training.classes else normal_scores(training.target)[None]
@@ -272,7 +274,7 @@ class _Selection:
         trends /= np.linalg.norm(trends, axis=1, keepdims=True) + 1e-12
         later = np.triu(np.abs(trends @ trends.T) > _CLOSE, 1).any(axis=1)
         for at in np.compress(later, self.kept).tolist():
-            if at in self.forced or any(at in pair for pair in self.pairs):
+            if at in self.forced | self.derived or any(at in pair for pair in self.pairs):
                 continue
             others = (self.bases[k] for k in self.kept if k != at)
             design = np.vstack([self.design[0], *(b.columns[b.smooth] for b in others)])
