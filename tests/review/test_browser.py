@@ -1,4 +1,5 @@
 import io
+import re
 
 import pandas as pd
 from sklearn.metrics import roc_auc_score
@@ -117,7 +118,7 @@ def test_a_late_answer_does_not_turn_typing_into_shortcuts(page, tmp_path):
     path = clinic.write(tmp_path)[0]
     held = []
     with chromium.serving(path) as address:
-        page.route("**/change*", lambda route: held.append(route), times=1)
+        page.route(re.compile(r"/change\b"), lambda route: held.append(route), times=1)
         page.goto(address)
         page.keyboard.type("jajjc")
         for _ in range(3000):
