@@ -93,3 +93,19 @@ def test_a_box_that_passes_the_hull_only_by_rounding_joins_it_and_is_not_split()
     hull, made = np.array([[2.0], [-5.0], [0.0]]), np.zeros(1, np.int64)
     parents = prune(results, np.zeros(3, np.int64), hull, made, np.zeros(1, bool))
     assert parents.tolist() == [1, 1] and hull[:, 0].tolist() == [near, -5, 0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_row_with_unknowns_depends_on_the_rest_of_its_table(seed):
+    """In a long table, other rows' values stand in for the unknowns, to spare the search."""
+    random, system = np.random.default_rng(seed), rulesys.load("liver")
+    usual = {"alt": 30, "ast": 32, "alp": 95, "bilirubin": 0.9, "albumin": 3.9}
+    usual |= {"platelets": 230, "age": 50}
+    table = pd.DataFrame({n: m * random.lognormal(0, 0.3, 1500) for n, m in usual.items()})
+    table = table.assign(sex="male").mask(random.random((1500, 8)) < 0.3)
+    whole = batch_of(system, table).outcomes
+    parts = [batch_of(system, table[start : start + 100]).outcomes for start in range(0, 1500, 100)]
+    for name, own in whole.items():
+        for field in ("value", "status", "bounds", "possible"):
+            apart = np.concatenate([getattr(part[name], field) for part in parts], axis=-1)
+            np.testing.assert_array_equal(getattr(own, field), apart)

@@ -68,5 +68,7 @@ gather = _compiled(search_steps.gather, _MATRIX, _POSITIONS, _POSITIONS, _MATRIX
 scatter = _compiled(search_steps.scatter, _MATRIX, _POSITIONS, _MATRIX)
 place_probes = _compiled(search_steps.place_probes, _MATRIX, _MATRIX, _PAIRS, _POSITIONS, _MATRIX)
 add_probes = _compiled(search_steps.add_probes, _MATRIX, _POSITIONS, _MATRIX)
+settle = _compiled(search_steps.settle, _MATRIX, _MATRIX, _POSITIONS, _MATRIX)
+tighten = _compiled(search_steps.tighten, _MATRIX, _MATRIX)
 prune = _compiled(search_steps.prune, _MATRIX, _POSITIONS, _MATRIX, _POSITIONS, "b1[::1]")
 split = _compiled(search_steps.split, _MATRIX, _MATRIX, _POSITIONS, _PAIRS, _MATRIX, _MATRIX)

@@ -77,6 +77,27 @@ def add_probes(measures: Any, columns: Any, hull: Any) -> None:
             hull[m, columns[i]] = least[i]
 
 
+def settle(trial: Any, whole: Any, columns: Any, hull: Any) -> Any:
+    """Where the trial reaches all of the box's own measures, so does the hull. Gives the rest."""
+    short = np.zeros(len(columns), np.bool_)
+    for m in range(len(hull)):
+        for i in rows(len(columns)):
+            short[i] |= trial[m, columns[i]] > whole[m, columns[i]]
+    for m in range(len(hull)):
+        for i in rows(len(columns)):
+            hull[m, columns[i]] = pick(short[i], hull[m, columns[i]], whole[m, columns[i]])
+    return columns[np.nonzero(short)[0]]
+
+
+def tighten(whole: Any, hull: Any) -> None:
+    """Gives a box the measures of its parts' hull, where that gains more than rounding would."""
+    for m in range(len(hull)):
+        own, parts = whole[m], hull[m]
+        for i in rows(len(own)):
+            gains = parts[i] > own[i] + ROUNDING * lesser(np.abs(own[i]), 1e300)
+            own[i] = pick(gains, parts[i], own[i])
+
+
 def prune(results: Any, patient: Any, hull: Any, made: Any, exact: Any) -> Any:
     """Adds to the hull each box that cannot be split, or whose patient has had boxes enough.
 

@@ -6,7 +6,8 @@ run on a sample of invented patients. Each measure gets a probe, in which each i
 that drove that measure furthest. The next round's sample lies around those probes.
 
 Those probes seek extremes, so they tend to miss a middle class. A reserve of sampled patients, as
-many of each result, is tried on a box whose search is turning out to be long.
+many of each result, is tried on a box whose search is turning out to be long. In a table,
+the other rows' values are tried too: they are realistic, where the sample cannot know what is.
 """
 
 from collections.abc import Mapping, Sequence
@@ -52,10 +53,11 @@ class Probes:
         highs = [("high", name) if what == "low" else (what, name) for what, name in keys]
         self.ends = [*keys, *highs]
         """The keys of the low ends of its inputs, and then of the high ends."""
-        if not (keys and any(own.crisp for own in cuts.values())):
+        self.can_reach = bool(keys) and any(own.crisp for own in cuts.values())
+        if not self.can_reach:
             # No probe can reach the bounds of slopes, so three that differ are all that helps.
             rows = [_quartiles(rulebase.variables[n], cuts.get(n, Cuts())) for _, n in keys]
-            self._values = self._reserve = np.array(rows, float).reshape(len(keys), 3)
+            self.first = self.reserve = np.array(rows, float).reshape(len(keys), 3)
             return
         candidates = [
             _candidates(rulebase.variables[name], cuts.get(name, Cuts()))
@@ -63,7 +65,7 @@ class Probes:
             else np.array([float(what == "belief")])
             for what, name in keys
         ]
-        self._values, self._reserve = (
+        self.first, self.reserve = (
             np.array([values[own] for values, own in zip(candidates, picks, strict=True)])
             for picks in self._choose(candidates)
         )
@@ -87,18 +89,24 @@ class Probes:
 
     def add(
         self,
+        values: np.ndarray,
         hull: np.ndarray,
         boxes: np.ndarray,
         ends: np.ndarray,
         columns: np.ndarray,
-        reserve: bool = False,
     ) -> None:
-        """Adds the probes' measures to these columns of the hull. `ends` has the rows of `boxes`
-        that hold the inputs' low ends, and below them those of the high ends."""
-        steps, values = DISPATCHER.search_steps, self._reserve if reserve else self._values
+        """Adds the measures of the probes in `values` to these columns of the hull. `ends` has the
+        rows of `boxes` that hold the inputs' low ends, and below them those of the high ends."""
+        steps = DISPATCHER.search_steps
         memory = self._program.allocate(values.shape[1] * len(columns))
         steps.place_probes(values, boxes, ends, columns, memory)
         steps.add_probes(self._program.work(memory), columns, hull)
+
+    def from_rows(self, boxes: np.ndarray, ends: np.ndarray, count: int) -> np.ndarray:
+        """So many probes, made of each input's first known values."""
+        low, high = boxes[:, : 4 * count][ends]
+        order = np.argsort(low != high, axis=1, kind="stable")[:, :count]
+        return np.take_along_axis(np.where(low == high, low, self.first[:, :1]), order, axis=1)
 
 
 def _in_turn(results: np.ndarray) -> np.ndarray:
