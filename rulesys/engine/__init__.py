@@ -17,7 +17,7 @@ from rulesys.engine.methods.mamdani.output_sets import OutputSet
 from rulesys.engine.outcomes import Outcomes, Status
 from rulesys.engine.results import ClassDegree, Outcome, json_value
 from rulesys.engine.runtime.dispatch import compile_after, compile_now
-from rulesys.engine.scoring import OutputScores, Scores
+from rulesys.engine.scoring import OutputScores, Scores, has_probabilities
 from rulesys.engine.taps import Bounds
 from rulesys.engine.traces import ConditionTrace, RuleTrace, Trace
 from rulesys.engine.unknowns.breakpoints import find_cuts

@@ -20,8 +20,8 @@ from rulesys.engine.taps import Bounds, Label, Quantity, probed, rule_intervals
 from rulesys.engine.unknowns.worksheet import Worksheet
 from rulesys.model import Condition, Expression
 
-_SEARCHED_AT_ONCE = 4096
-"""Few enough patients for their boxes to stay in the processor's cache."""
+_SEARCHED_AT_ONCE = 8192
+"""Enough patients for the compiled steps to outweigh the Python between them."""
 _MOST_CELLS = 1 << 22
 """Of one sheet."""
 

@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from rulesys.engine.notes import NoteColumn, combined, note_columns
 from rulesys.engine.outcomes import Outcomes
 from rulesys.engine.programs import Programs
 from rulesys.engine.runtime.dispatch import DISPATCHER
-from rulesys.model import Variable
+from rulesys.model import Rulebase, Variable
 
 T = TypeVar("T")
 
@@ -36,29 +37,42 @@ class OutputScores(NamedTuple):
     """The bounds of a number, or the degrees of the classes."""
     possible: np.ndarray | None
     bounds: np.ndarray
+    """Those of the classes' degrees. It has rows only if they are probabilities or estimates."""
     estimate: np.ndarray | None
     """None if the file has no population."""
 
-    @staticmethod
-    def empty(variable: Variable, count: int, with_estimate: bool) -> "OutputScores":
-        classes = len(variable.values)
-        bounds = np.empty((2 * classes or 2, count))
-        return OutputScores(
-            np.empty(count, np.int8),
-            np.empty(count),
-            np.empty((classes, count)) if classes else bounds,
-            np.empty((classes, count), bool) if classes else None,
-            bounds,
-            np.empty(count) if with_estimate else None,
-        )
-
     def write(self, rows: slice, outcomes: Outcomes) -> None:
         self.status[rows], self.value[rows] = outcomes.status, outcomes.value
-        self.bounds[:, rows] = outcomes.bounds
-        if self.possible is not None:
+        if len(self.bounds):
+            self.bounds[:, rows] = outcomes.bounds
+        if self.possible is None:
+            self.details[:, rows] = outcomes.bounds
+        else:
             self.details[:, rows], self.possible[:, rows] = outcomes.degrees, outcomes.possible
         if self.estimate is not None:
             self.estimate[rows] = outcomes.estimate
+
+
+def has_probabilities(rulebase: Rulebase, variable: Variable) -> bool:
+    return variable.role == "output" and rulebase.method(variable).gives_probabilities
+
+
+def _empty_scores(rulebase: Rulebase, names: Sequence[str], count: int) -> dict[str, OutputScores]:
+    """The numbers share one block, which the system can then supply in a few large pages."""
+    variables, estimated = [rulebase.variables[n] for n in names], rulebase.population is not None
+    heights = []
+    for variable in variables:
+        classes, bounded = len(variable.values), estimated or has_probabilities(rulebase, variable)
+        heights += [1, classes or 2, 2 * classes * bounded, int(estimated)]
+    ends = np.cumsum(heights, dtype=np.intp)
+    parts, found = iter(np.split(np.empty((ends.max(initial=0), count)), ends)), {}
+    for variable in variables:
+        (value,), details, bounds, estimate = islice(parts, 4)
+        possible = np.empty(details.shape, bool) if variable.values else None
+        found[variable.name] = OutputScores(
+            np.empty(count, np.int8), value, details, possible, bounds, next(iter(estimate), None)
+        )
+    return found
 
 
 @dataclass
@@ -79,8 +93,7 @@ def score(
     evaluate: Callable[[Patients], BatchResult],
 ) -> Scores:
     rulebase, targets = programs.rulebase, programs.targets(names)
-    estimated = rulebase.population is not None
-    outputs = {n: OutputScores.empty(rulebase.variables[n], count, estimated) for n in names}
+    outputs = _empty_scores(rulebase, names, count)
     scores = Scores(outputs, np.zeros(count, np.int32))
 
     def work(rows: slice) -> tuple[NoteColumn, Counter[str]]:

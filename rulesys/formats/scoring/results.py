@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, assert_never
 import numpy as np
 import pandas as pd
 
-from rulesys.engine import Engine, OutputScores, Patients, Scores
+from rulesys.engine import Engine, OutputScores, Patients, Scores, has_probabilities
 from rulesys.formats.scoring.phrases import answers, categorical, chances, named, possible_classes
 from rulesys.model import Rulebase, RulesysError, Variable
 from rulesys.model.names import STATUSES
@@ -65,10 +65,6 @@ _YIELDING = ("possible", "estimate", "bound", "chance")
 """The parts that give up their name to an output that has it."""
 
 
-def _has_probabilities(rulebase: Rulebase, output: Variable) -> bool:
-    return output.role == "output" and rulebase.method(output).gives_probabilities
-
-
 def _full(rulebase: Rulebase, output: Variable) -> Iterator[ResultColumn]:
     def column(ending: str, part: Part, row: int = 0) -> ResultColumn:
         return ResultColumn(f"{output.name}_{ending}", output.name, part, row)
@@ -83,14 +79,14 @@ def _full(rulebase: Rulebase, output: Variable) -> Iterator[ResultColumn]:
         yield column("estimate", "estimate")
     for code, name in enumerate(output.categories):
         yield column(f"is_{name}", "detail", code)
-        if rulebase.population or _has_probabilities(rulebase, output):
+        if rulebase.population or has_probabilities(rulebase, output):
             yield column(f"is_{name}_low", "bound", 2 * code)
             yield column(f"is_{name}_high", "bound", 2 * code + 1)
 
 
 def _brief(rulebase: Rulebase, output: Variable) -> Iterator[ResultColumn]:
     yield ResultColumn(output.name, output.name, "answer")
-    if _has_probabilities(rulebase, output):
+    if has_probabilities(rulebase, output):
         yield ResultColumn(f"{output.name}_probability", output.name, "chance")
 
 
