@@ -152,8 +152,10 @@ def _curvature(
         blocks, each = whole.reshape(len(scored), size, -1, size), np.arange(len(scored))
         for start in range(0, count, step):
             rows = slice(start, start + step)
-            scaled = design[:, rows] * np.sqrt(weights[rows])
-            stacked = (expected[scored, None, rows] * scaled).reshape(len(whole), -1)
+            # Six digits are enough to steer Newton's method, and take half the time.
+            scaled = (design[:, rows] * np.sqrt(weights[rows])).astype(np.float32)
+            chances = expected[scored, None, rows].astype(np.float32)
+            stacked = (chances * scaled).reshape(len(whole), -1)
             whole -= stacked @ stacked.T
             if len(scored) < len(expected):
                 blocks[each, :, each] += (stacked @ scaled.T).reshape(-1, size, size)
@@ -184,16 +186,21 @@ class ScoreTest:
         """Fitted classes × columns. Each has the sign that the column's coefficient would take."""
         return self._errors @ columns.T
 
+    def _shared(self, columns: np.ndarray) -> np.ndarray:
+        """Classes × present columns × these. One product for all the classes is the quickest."""
+        classes, present, count = self._weighted.shape
+        return (self._weighted.reshape(-1, count) @ columns.T).reshape(classes, present, -1)
+
     def singles(self, candidates: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
         """Each candidate column alone."""
-        shared = self._weighted @ candidates.T
+        shared = self._shared(candidates)
         explained = (shared * (self._inverses @ shared)).sum(axis=1)
         left = np.maximum(self._variances @ (candidates * candidates).T - explained, 0)
         return (self.scores(candidates) ** 2 / (left + ridge)).sum(axis=0) * self._scale
 
     def information(self, columns: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         """The columns' scores (classes × columns), and the covariance of those for each class."""
-        shared = self._weighted @ columns.T
+        shared = self._shared(columns)
         whole = (columns * self._variances[:, None]) @ columns.T
         left = whole - shared.mT @ self._inverses @ shared + ridge * np.eye(len(columns))
         return self.scores(columns), left

@@ -241,7 +241,12 @@ def _interval_text(entries: Sequence[Points]) -> str:
 def _baseline(training: Training, found: Found, totals: np.ndarray) -> np.ndarray:
     """Fitted again beside the other rules as they are written, rounding and all."""
     fit, ridge = found.fit, np.array([INTERCEPT_RIDGE])
-    refitted = fit_glm(fit.design[:1], fit.labels, ridge, weights=fit.weights, offset=totals)
+    start = (fit.coefficients @ fit.design.mean(axis=1) - totals.mean(axis=1))[:, None]
+    if len(start) > 1:
+        start -= start[0] if len(start) == 2 else start.mean()
+    refitted = fit_glm(
+        fit.design[:1], fit.labels, ridge, weights=fit.weights, start=start, offset=totals
+    )
     return refitted.coefficients[:, 0]
 
 
