@@ -232,3 +232,17 @@ def test_threads_can_share_a_rulebase_from_its_first_use():
     with ThreadPoolExecutor(6) as pool:
         together = list(pool.map(lambda patient: shared.evaluate(patient).to_dict(), patients))
     assert together == [alone.evaluate(patient).to_dict() for patient in patients]
+
+
+@pytest.mark.parametrize("seed", [*SEEDS[::4], 760])
+def test_a_long_table_gives_each_row_what_a_short_one_does(seed):
+    """Only in a long one are other rows' values tried for the unknowns. So this also shows up a
+    search that leaves out a completion, as splitting a hesitant number would for seed 760."""
+    system, random = rulesys.parse(random_rulebase(seed)), Random(seed)
+    rows = [with_gaps(random_patient(system.model, random), random) for _ in range(600)]
+    patients, engine = bind(system.engine, pd.DataFrame(rows)).patients, system.engine
+    parts = [engine.evaluate_batch(patients[at : at + 100]).outcomes for at in range(0, 600, 100)]
+    for name, whole in engine.evaluate_batch(patients).outcomes.items():
+        for field in ("value", "status", "bounds", "possible"):
+            apart = np.concatenate([getattr(part[name], field) for part in parts], axis=-1)
+            np.testing.assert_array_equal(getattr(whole, field), apart)

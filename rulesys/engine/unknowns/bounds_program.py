@@ -49,11 +49,13 @@ class BoundsProgram:
         read = [v for v in rulebase.variables.values() if v.name in influence]
         sources = [v for v in read if v.role == "input" or v.name in given]
 
-        exact = breakpoints.read_once(rulebase, worked)
+        unsplit = breakpoints.read_once(rulebase, worked)
+        # One patient can have all of a hesitant number's stretch at once, so no part of it will do.
+        unsplit |= {n for n, own in lowering.bounds.items() if own.degree or own.hesitant}
         self.axes = [
             axis
             for variable in read
-            if not (result.exact or variable.name in exact or lowering.bounds[variable.name].degree)
+            if not (result.exact or variable.name in unsplit)
             for axis in _axes(variable, cuts.get(variable.name, Cuts()))
         ]
         measures = Measures.of(lowering, rulebase.variables[target])
