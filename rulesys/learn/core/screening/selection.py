@@ -33,6 +33,7 @@ _MOST_ROWS = 20_000
 _MOST_PAIRED = 400
 _RIDGE = 0.3
 _MANY_KEPT = 12
+_MOST_SUSPECTS = 2
 _CLOSE = 0.6
 """The correlation from which two inputs go closely together."""
 _RIVAL = 1.75
@@ -273,9 +274,17 @@ class _Selection:
         trends = np.array([self.bases[at].columns[self.bases[at].smooth[0]] for at in self.kept])
         trends /= np.linalg.norm(trends, axis=1, keepdims=True) + 1e-12
         later = np.triu(np.abs(trends @ trends.T) > _CLOSE, 1).any(axis=1)
-        for at in np.compress(later, self.kept).tolist():
-            if at in self.forced | self.derived or any(at in pair for pair in self.pairs):
-                continue
+        safe = self.forced | self.derived | {at for pair in self.pairs for at in pair}
+        suspects = [at for at in np.compress(later, self.kept).tolist() if at not in safe]
+        if len(suspects) > _MOST_SUSPECTS:
+            # Each test takes a fit, so only the weakest trends get one.
+            design = np.vstack([self.design[0], trends * np.sqrt(len(self.weights))])
+            ridge = np.full(len(design), _RIDGE)
+            fit = fit_glm(design, self.labels, ridge, weights=self._precision())
+            z = fit.coefficients / (fit.standard_errors + 1e-12)
+            evidence = dict(zip(self.kept, (z**2).sum(axis=0)[1:].round(6), strict=True))
+            suspects = sorted(suspects, key=evidence.__getitem__)[:_MOST_SUSPECTS]
+        for at in suspects:
             others = (self.bases[k] for k in self.kept if k != at)
             design = np.vstack([self.design[0], *(b.columns[b.smooth] for b in others)])
             ridge = np.full(len(design), _RIDGE)
