@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 from rulesys.learn import AnfisClassifier, IFTreeClassifier, ScorecardClassifier, ScorecardRegressor
+from tests.support.paths import ROOT
+
+DATA = ROOT / "rulesys" / "formats" / "data"
 
 every = pytest.mark.parametrize("Learner", [ScorecardClassifier, IFTreeClassifier, AnfisClassifier])
 
@@ -130,3 +133,11 @@ def test_a_rough_total_gives_way_to_its_parts_but_a_wave_stays_beside_its_neighb
 
     Watched().fit(X, rng.logistic(size=3000) < odds.to_numpy())
     assert set(offered) == {"x0", "x1", "x2", "near"}
+
+
+def test_a_weak_input_gets_no_rule_that_runs_against_its_own_trend():
+    """In the hepatitis data 10 of 32 with anorexia died, and 22 of 122 without. Only beside
+    malaise, which goes with it, does it look protective."""
+    X = pd.read_csv(DATA / "hepatitis.csv")
+    y = X.pop("outcome")
+    assert "anorexia" not in read(ScorecardClassifier(terms=DATA / "hepatitis.rules").fit(X, y))

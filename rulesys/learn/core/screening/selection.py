@@ -240,7 +240,7 @@ class _Selection:
             if _chance_of(own, test) < share * most:
                 self.kept.append(at)
 
-    def _add_small_effects(self, test: ScoreTest) -> None:
+    def _add_small_effects(self, alone: ScoreTest, test: ScoreTest) -> None:
         """Where most inputs matter, one that fails its test is likelier a small effect than not."""
         width = len(self.bases)
         if len(self.kept) == width or 3 * width > len(self.weights):
@@ -266,7 +266,10 @@ class _Selection:
         squares = np.maximum((z**2).mean(axis=0)[1:], 2 * self.curved / self.freedom)
         if not self.kept and self._p(before.loss - fit.loss, width) > self.rate / 10:
             return
-        self.kept += small_effects(squares, passed, self.freedom)
+        # A weak effect that runs against the input's own trend makes a rule that nobody believes.
+        is_turned = (z[:, 1:] * alone.scores(design[1:])).sum(axis=0) < 0
+        found = small_effects(squares, passed, self.freedom)
+        self.kept += [at for at in found if not is_turned[at]]
 
     def _drop_stand_in(self) -> None:
         """Drops an input that only stood in for later ones, as a sum does for its parts.
@@ -309,7 +312,7 @@ class _Selection:
         if test is not alone:
             self._drop_stand_in()
             self._add_overlapping(alone, singly, test)
-        self._add_small_effects(test)
+        self._add_small_effects(alone, test)
         return list(dict.fromkeys([*self.kept, *(proposal.position for proposal in proposals)]))
 
 
