@@ -92,12 +92,13 @@ class Resources:
 
     def of(self, *kinds: str) -> Iterator[Entry]:
         by_key = {header_key(kind): kind for kind in (*kinds, "Bundle")}
+        key_of = lru_cache(256)(header_key)  # most entries are of a few other kinds
         for place, document in self._documents(kinds):
             for entry in _entries(document, place, 0):
                 if (kind := entry.resource["resourceType"]) in kinds:
                     yield entry
                 # Passing over it would let an older result stand as the latest.
-                elif meant := by_key.get(header_key(str(kind))):
+                elif meant := by_key.get(key_of(str(kind))):
                     raise RulesysError(
                         f"{entry.place}: `resourceType` is `{kind}`; write `{meant}`"
                     )
