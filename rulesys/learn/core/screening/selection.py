@@ -268,6 +268,7 @@ class _Selection:
             return
         # A weak effect that runs against the input's own trend makes a rule that nobody believes.
         is_turned = (z[:, 1:] * alone.scores(design[1:])).sum(axis=0) < 0
+        is_turned &= alone.singles(design[1:], _RIDGE) > self.freedom / 2  # |z| over 1
         found = small_effects(squares, passed, self.freedom)
         self.kept += [at for at in found if not is_turned[at]]
 
