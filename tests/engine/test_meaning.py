@@ -416,3 +416,14 @@ def test_nothing_is_proved_of_a_patient_whom_the_rules_are_not_for():
     assert system.evaluate(age="18..40")["big"].value == "yes"
     child = rulesys.load("ckd").evaluate(age=10, sex="male", creatinine=0.5, acr=10)
     assert (child["risk"].status, len(child["stage"].possible)) == ("invalid", 6)
+
+
+def test_a_class_that_no_rule_gives_points_is_not_possible():
+    rules = "output y method points values red, amber rule if a > 0.5 then y is amber with 4 points"
+    assert outcome(rules).possible == ["amber"]
+    assert outcome(rules + " rule always y is amber with 0 points").possible == ["red", "amber"]
+
+
+def test_a_rule_of_a_sum_concludes_only_for_the_values_that_fire_it():
+    found = outcome("output y method sum rule if a > 0.5 then y = by a (<= 0.5: -7, else: 2)")
+    assert (found.low, found.high) == (0, 2)

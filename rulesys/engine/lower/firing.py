@@ -66,6 +66,7 @@ def fire(conditions: Conditions, output: Variable, rules: Mapping[int, Rule]) ->
 
 def any_fires(firings: Sequence[Firing], strength: Interval) -> Interval:
     """From whether some rule must fire to whether one can, given their total strength."""
-    if any(f.is_otherwise for f in firings) and all(f.rule.weight > 0 for f in firings):
+    catches_all = any(isinstance(f.rule.condition, model.Always | model.Otherwise) for f in firings)
+    if catches_all and all(f.rule.weight > 0 for f in firings):
         return Interval.at(strength.graph.one)
     return strength.rising(lambda end: end > 0.0)

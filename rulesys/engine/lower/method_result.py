@@ -39,7 +39,8 @@ class MethodResult:
     total_strength: Interval | None = None
     """At most the sum of the rules' strengths, where the method has that at hand."""
     exact: bool = False
-    """Whether splitting could tighten nothing."""
+    """Whether splitting could tighten nothing in a box where some rule must fire. Elsewhere, only
+    splitting can tell that a sum of 0 is always the empty one, which is no answer."""
     reasons: list[Reason] = field(default_factory=list)
 
     @staticmethod

@@ -121,7 +121,6 @@ def summed(conditions: Conditions, output: Variable, firings: Mapping[int, Firin
     fires = Interval.at(graph.one)
     if output.default is not None:
         fires = any_fires(listed, whole)
-        exact = False  # only splitting can tell that the empty sum is never the answer
     result = MethodResult.of(value, [bounds], fires)
     result.must_fail = faults(conditions, listed, [f.degree.upper.high for f in listed])[1]
     result.may_be_undefined, result.total_strength, result.exact = failing.high > 0.0, whole, exact

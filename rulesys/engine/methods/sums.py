@@ -47,7 +47,7 @@ def sum_by_variable(
         apart &= variable.role == "input"
         if len(cells) * len(rules) > _MOST_CASES or (len(rules) == 1 and not variable.values):
             rest += [firings[position] for position in rules]
-            apart &= len(rules) == 1 and isinstance(rest[-1].rule.condition, model.Clause)
+            apart &= len(rules) == 1 and _is_one_clause(rest[-1].rule, output)
             continue
         cases = []
         for bounds, possible in cells:
@@ -57,6 +57,12 @@ def sum_by_variable(
         parts.append([hull(conditions.graph, column) for column in zip(*cases, strict=True)])
     parts.append(columns(conditions, rest))
     return [total(conditions.graph, column) for column in zip(*parts, strict=True)], apart
+
+
+def _is_one_clause(rule: Rule, output: Variable) -> bool:
+    """Whether its variable is read in that one place, so that intervals are exact."""
+    concluding = (c for c in rule.conclusions if c.output == output.name)
+    return isinstance(rule.condition, model.Clause) and not any(walk.reads(*concluding))
 
 
 def _has_cells(conditions: Conditions, name: str) -> bool:

@@ -52,10 +52,11 @@ class BoundsProgram:
         unsplit = breakpoints.read_once(rulebase, worked)
         # One patient can have all of a hesitant number's stretch at once, so no part of it will do.
         unsplit |= {n for n, own in lowering.bounds.items() if own.degree or own.hesitant}
+        inexact = result.may_not_fire if result.exact else graph.one
         self.axes = [
             axis
             for variable in read
-            if not (result.exact or variable.name in unsplit)
+            if inexact is not graph.zero and variable.name not in unsplit
             for axis in _axes(variable, cuts.get(variable.name, Cuts()))
         ]
         measures = Measures.of(lowering, rulebase.variables[target])
@@ -67,7 +68,7 @@ class BoundsProgram:
         derived = [lowering.bounds[v.name].interval for v in read if v.role != "input"]
         filled = 1.0 - graph.any(interval.low > interval.high for interval in derived)
         first, cells = self._best_axis(lowering, influence)
-        outputs = [first, graph.select(filled, cells, 0.0)]
+        outputs = [first, graph.select(filled, graph.select(inexact, cells, 1.0), 0.0)]
         flat = measures.flat()
         outputs += [graph.select(filled, flat[at], np.inf) for at in kept]
         # Splitting can end in exact bounds unless an unknown meets a slope or arithmetic.
