@@ -136,7 +136,7 @@ def speed(learner, name):
     return [fitting, len(large) / seconds(partial(model.predict_proba, large), 2) / 1000]
 
 
-def noise(title, learner, tables=40):
+def noise(title, learner, tables=100):
     """Normal inputs, of which every fourth is real until there are enough."""
     print(f"\n{title:<34}{'noise inputs':>14}{'real found':>12}{'any rule':>10}")
     rng = np.random.default_rng(0)
@@ -146,6 +146,7 @@ def noise(title, learner, tables=40):
         (600, 20, 5, 0.6, 0),
         (300, 100, 3, 1.0, 0),
         (400, 25, 3, 0.7, 0.5),
+        (200, 20, 3, 0.9, 0.5),
     ]:
         causes, counts = {f"x{4 * at}" for at in range(real)}, []
         covariance = correlation ** np.abs(np.subtract.outer(*[np.arange(width)] * 2))

@@ -109,6 +109,16 @@ def test_inputs_that_only_go_with_real_ones_are_not_kept():
     assert np.mean(false) <= 1
 
 
+def test_neighbours_of_real_inputs_are_not_kept_in_a_small_table():
+    rng, false = np.random.default_rng(0), []
+    covariance = 0.5 ** np.abs(np.subtract.outer(*[np.arange(20)] * 2))
+    for _ in range(40):
+        X = rng.multivariate_normal(np.zeros(20), covariance, 200)
+        y = rng.logistic(size=200) < 0.9 * X[:, :12:4].sum(axis=1) - 0.7
+        false.append(len(read(ScorecardClassifier().fit(X, y)) - {"x0", "x4", "x8"}))
+    assert np.mean(false) <= 1
+
+
 def test_effects_that_are_all_too_small_to_pass_alone_are_not_called_chance():
     """Each of the 40 is made to have a z-score of 2.3, where a first input needs 3.2."""
     rng = np.random.default_rng(4)

@@ -38,6 +38,8 @@ _CLOSE = 0.6
 """The correlation from which two inputs go closely together."""
 _RIVAL = 1.75
 """In standard errors: an input that alone comes this near to the best cannot be told from it."""
+_OVERLAP_ALLOWANCE = 0.6
+"""How many overlapping inputs may pass by luck, on average, if they add something together."""
 _PAIR_RATES = (0.15, 0.3, 1.0)
 """The share of q that is spent on pairs, by how many of the two are in the model already."""
 
@@ -208,15 +210,15 @@ class _Selection:
             best = int((scores[:, a] ** 2 / own + second).sum(axis=0).argmax())
             yield int(a[best]), int(b[best]), False, self.rate * _PAIR_RATES[0] / len(a)
 
-    def _add_overlapping(
+    def _overlapping(
         self, alone: ScoreTest, proposals: list[_Proposal], test: ScoreTest
-    ) -> None:
+    ) -> list[int]:
         """Inputs that pass by themselves but overlap with the chosen ones, as liver tests do.
 
         In a small table it is luck which of them came first. They are not noise, so it is enough
         that some of the same effect is left beside the others.
         """
-        bar, strongest = min(3 * self._threshold(), 0.2), 0.0
+        bar, strongest = min(2 * self._threshold(), 0.2), 0.0
         effects, bars = {}, []
         for k, (p, at, effect, _) in enumerate(proposals, 1):
             if p > self._threshold(k):
@@ -230,28 +232,26 @@ class _Selection:
                 effects[at] = form @ columns
                 bars.append(0.16 if strongest - z < _RIVAL else bar)
         if not effects:
-            return
-        # Where many inputs merely go with a real one, some of them would pass by luck. So unless
-        # they add something together, they share one allowance.
-        share = min(self.rate / sum(bars), 1)
-        if _chance_of(np.sum(list(effects.values()), axis=0), test) < self.rate / 3:
-            share = 1
-        for (at, own), most in zip(effects.items(), bars, strict=True):
-            if _chance_of(own, test) < share * most:
-                self.kept.append(at)
+            return []
+        # Where many inputs merely go with a real one, some of them would pass by luck. So they
+        # share one allowance, which is small unless they add something together.
+        add_something = _chance_of(np.sum(list(effects.values()), axis=0), test) < self.rate / 3
+        share = min((_OVERLAP_ALLOWANCE if add_something else self.rate) / sum(bars), 1)
+        tested = zip(effects.items(), bars, strict=True)
+        return [at for (at, own), most in tested if _chance_of(own, test) < share * most]
 
-    def _add_small_effects(self, alone: ScoreTest, test: ScoreTest) -> None:
+    def _small_effects(self, alone: ScoreTest, test: ScoreTest) -> list[int]:
         """Where most inputs matter, one that fails its test is likelier a small effect than not."""
         width = len(self.bases)
         if len(self.kept) == width or 3 * width > len(self.weights):
-            return
+            return []
         design = np.vstack([self.design[0], *(b.columns[b.smooth[0]] for b in self.bases)])
         passed = np.isin(np.arange(width), self.kept)
         if len(self.kept) < min(_MANY_KEPT, width / 20):
             # A quick test spares most wide tables the fit of every input at once.
             together = test.singles(design[1:][~passed], _RIDGE).sum()
             if self._p(together, width - len(self.kept)) > self.rate / 5:
-                return
+                return []
         # One Newton step from the chosen inputs alone. A full fit of so many columns would inflate
         # every z-score (Sur and Candès, 2019).
         ridge, weights = np.full(len(design), _RIDGE), self._precision()
@@ -265,12 +265,12 @@ class _Selection:
         z /= np.where(free, before.standard_errors, fit.standard_errors)[scored]
         squares = np.maximum((z**2).mean(axis=0)[1:], 2 * self.curved / self.freedom)
         if not self.kept and self._p(before.loss - fit.loss, width) > self.rate / 10:
-            return
+            return []
         # A weak effect that runs against the input's own trend makes a rule that nobody believes.
         is_turned = (z[:, 1:] * alone.scores(design[1:])).sum(axis=0) < 0
         is_turned &= alone.singles(design[1:], _RIDGE) > self.freedom / 2  # |z| over 1
         found = small_effects(squares, passed, self.freedom)
-        self.kept += [at for at in found if not is_turned[at]]
+        return [at for at in found if not is_turned[at]]
 
     def _drop_stand_in(self) -> None:
         """Drops an input that only stood in for later ones, as a sum does for its parts.
@@ -310,10 +310,12 @@ class _Selection:
             self._refit()
             test = ScoreTest(self.fit)
             proposals = self.proposals(test)
+        overlapping = []
         if test is not alone:
             self._drop_stand_in()
-            self._add_overlapping(alone, singly, test)
-        self._add_small_effects(alone, test)
+            overlapping = self._overlapping(alone, singly, test)
+        # Neither kind counts as evidence for the other, since both are let in on easy terms.
+        self.kept += dict.fromkeys([*overlapping, *self._small_effects(alone, test)])
         return list(dict.fromkeys([*self.kept, *(proposal.position for proposal in proposals)]))
 
 

@@ -6,6 +6,8 @@ from scipy.special import softmax
 _SHARES = np.linspace(0.01, 0.99, 50)
 _SPREADS = np.geomspace(2, 2000, 25)
 """Mean squares that the z-scores of real effects may have."""
+_NARROW = 20
+"""A table with fewer inputs is likelier to hold only those that someone expected to matter."""
 _LIKELY, _FALSE_RULE = 0.75, 6.0
 """An input that failed its test must be this likely to be real. And if it is not, that does as
 much harm as a real effect with this squared z-score does good."""
@@ -22,7 +24,8 @@ def _chances_of_effect(squares: np.ndarray, passed: np.ndarray, freedom: int) ->
     evidence = freedom * (squares * (1 - 1 / spreads) - np.log(spreads)) / 2
     real = np.log(_SHARES[:, None]) + evidence
     either = np.where(passed, real, np.logaddexp(real, np.log1p(-_SHARES[:, None])))
-    posterior = softmax(either.sum(axis=2))
+    prior = (max(_NARROW / len(squares), 1) ** 1.5 - 1) * np.log(_SHARES)  # Beta(a, 1)
+    posterior = softmax(either.sum(axis=2) + prior)
     return np.tensordot(posterior, np.exp(real - either))
 
 
