@@ -218,7 +218,7 @@ class _Selection:
         In a small table it is luck which of them came first. They are not noise, so it is enough
         that some of the same effect is left beside the others.
         """
-        bar, strongest = min(2 * self._threshold(), 0.2), 0.0
+        bar, strongest = min(3 * self._threshold(), 0.2), 0.0
         effects, bars = {}, []
         for k, (p, at, effect, _) in enumerate(proposals, 1):
             if p > self._threshold(k):
