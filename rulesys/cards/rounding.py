@@ -13,6 +13,8 @@ from rulesys.cards.writing import Link
 from rulesys.engine import Column, Patients
 from rulesys.evaluation.dataset import Scored
 from rulesys.evaluation.predictions import Predictions
+from rulesys.formats.schema import Matrix
+from rulesys.learn.core.censoring import follow_up_shares
 from rulesys.learn.core.glm import fit_glm
 from rulesys.learn.core.header import output_for
 from rulesys.learn.core.naming import readable
@@ -73,9 +75,10 @@ def link_to_outcomes(scored: Scored) -> Link:
     cohort, observed = scored.cohort, scored.cohort.observed
     assert cohort.target and cohort.positive is not None
     scores = Predictions.of_outcomes(scored.rulebase, cohort.output, scored.outcomes).value
-    known = np.isfinite(scores) & (observed.row_weights > 0)
+    weights = follow_up_shares(observed, Matrix(scores[:, None], np.zeros(1, np.intp)))
+    known = np.isfinite(scores) & (weights > 0)
     _require_enough(int(known.sum()), cohort.output)
-    events, weights = 1.0 * (observed.values == cohort.positive)[known], observed.row_weights[known]
+    events, weights = 1.0 * (observed.values == cohort.positive)[known], weights[known]
     if not np.ptp(scores[known]) or not np.ptp(events):
         raise RulesysError(
             f"the patients with a value for `{cohort.output}` all have the same one, or the same "

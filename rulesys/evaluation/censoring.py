@@ -1,8 +1,12 @@
 """Outcomes by a horizon, when some patients were not followed for that long.
 
-Each patient whose outcome is known also stands for those who were lost earlier, with a weight of
-one over the chance of still being followed (Robins and Rotnitzky, 1992). This assumes that being
-lost says nothing about the outcome. At equal times an event comes before a censoring.
+In a measure, each patient whose outcome is known also stands for those who were lost earlier, with
+a weight of one over the chance of still being followed (Robins and Rotnitzky, 1992). This assumes
+that being lost says nothing about the outcome. At equal times an event comes before a censoring.
+
+Those `weights` will not do for fitting. Of patients who enrolled late, or had a new drug, only
+those with an event have a known outcome, so a model would learn that the drug kills. It is fitted
+with `shares` instead, which hold however follow-up depends on the inputs.
 """
 
 from dataclasses import dataclass
@@ -10,12 +14,20 @@ from functools import cached_property
 
 import numpy as np
 
+_ODDS_SCALES = np.append(0, np.geomspace(1e-5, 1e3, 120))
+_QUANTILES = (np.arange(200) + 0.5) / 200
+
 
 def kaplan_meier(time: np.ndarray, event: np.ndarray, at: float) -> float:
     """The chance of having had no event by the time `at`."""
-    times, events = np.unique(time[event & (time <= at)], return_counts=True)
+    return float(_survival_curve(time, event, at)[1][-1])
+
+
+def _survival_curve(time: np.ndarray, event: np.ndarray, end: float) -> tuple[np.ndarray, ...]:
+    """The times of events; and the chance of having had none, at first and after each of them."""
+    times, events = np.unique(time[event & (time <= end)], return_counts=True)
     at_risk = len(time) - np.searchsorted(np.sort(time), times)
-    return float(np.prod(1 - events / at_risk))
+    return times, np.append(1.0, np.cumprod(1 - events / at_risk))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +66,33 @@ class FollowUp:
         outlived, lost, exposed = self._losses
         followed = np.append(1.0, np.cumprod(1 - lost / exposed))[outlived]
         return np.divide(1, followed, out=np.zeros(len(self)), where=self.known)
+
+    def shares(self, risks: np.ndarray | None = None) -> np.ndarray:
+        """How much of a patient each counts for in a fit: 1 if the outcome is known.
+
+        One lost at time c counts as having no event, by the odds of an event by c over the odds by
+        the horizon. With risks p(c) and p, the logistic score then has the mean
+        p(c)(1 − p) − share·(1 − p(c))p = 0. Under proportional odds (Bennett, 1983) that share is
+        the same for all inputs. It is found by scaling the patients' `risks`, or else equal ones,
+        until their mean is Kaplan and Meier's.
+        """
+        times, survival = _survival_curve(self.time, self.event, self.horizon)
+        chances = np.array([0.5]) if risks is None else np.quantile(risks, _QUANTILES)
+        odds = chances / np.maximum(1 - chances, 1e-9) + 1e-9
+        mean_survival = (1 / (1 + np.outer(_ODDS_SCALES, odds / np.median(odds)))).mean(axis=1)
+        scales = np.interp(-survival, -mean_survival, _ODDS_SCALES)
+        reached = scales[np.searchsorted(times, self.time, "right")]
+        return np.where(self.known, 1.0, reached / scales[-1] if len(times) else 1.0)
+
+    def loss_ratio(self, group: np.ndarray) -> tuple[float, float]:
+        """The log of how much faster a group is lost than the rest, and its standard error: Peto's
+        estimate from the log-rank test."""
+        outlived, lost, exposed = self._losses
+        lost_inside = np.bincount(outlived[~self.known], group[~self.known], len(lost))
+        inside = (lost_inside + _beyond(outlived, 1.0 * group, len(lost))) / exposed
+        ties = (exposed - lost) / np.maximum(exposed - 1, 1)
+        variance = float(lost @ (inside * (1 - inside) * ties)) or np.nan
+        return float(lost_inside.sum() - lost @ inside) / variance, variance**-0.5
 
     @cached_property
     def _losses(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

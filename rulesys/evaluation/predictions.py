@@ -35,10 +35,14 @@ class Observed:
             follow_up=None if self.follow_up is None else self.follow_up[rows],
         )
 
+    @property
+    def sample_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     @cached_property
     def row_weights(self) -> np.ndarray:
-        """What each row counts for, after censoring."""
-        weights = np.ones(len(self)) if self.weights is None else self.weights
+        """What each row counts for in a measure, after censoring."""
+        weights = self.sample_weights
         return weights if self.follow_up is None else weights * self.follow_up.weights
 
     @property

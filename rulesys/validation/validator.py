@@ -15,6 +15,7 @@ from rulesys.evaluation.matching import certainty_of
 from rulesys.evaluation.measures import coverage, measure
 from rulesys.evaluation.overlap import overlap_warning
 from rulesys.evaluation.predictions import Observed, Predictions, baseline
+from rulesys.evaluation.uneven_follow_up import uneven_follow_up_warning
 from rulesys.model import RulesysError
 from rulesys.model.names import counted, number_text, parse_share
 from rulesys.validation.case_mix import case_mix
@@ -228,6 +229,8 @@ def _warnings(scored: Scored) -> list[str]:
             f"`{scored.cohort.output}` runs against the outcome: its AUC is below 0.5. Check "
             "which class is positive, and how the table codes the outcome."
         )
+    if uneven := uneven_follow_up_warning(observed, scored.predictions):
+        found.append(uneven)
     if (lost := 1 - scored.predictions.is_scored.mean()) > 0.1:
         found.append(
             f"The rulebase gives no score to {lost:.0%} of the patients, so its figures may not "

@@ -172,3 +172,19 @@ def test_undefined_figures_are_nan():
 
 def test_a_figure_short_of_perfect_is_never_printed_as_perfect():
     assert [MEASURES["auc"].text(x) for x in (0.9996, 1, math.nan)] == [">0.999", "1.000", "-"]
+
+
+def test_a_lost_patient_counts_in_a_fit_by_the_odds_that_they_lived_through():
+    """Kaplan and Meier's risk is 1/5 after day 2, and 1 − 4/5 · 2/3 = 7/15 after day 4."""
+    time, event = np.array([1.0, 2, 3, 4, 6, 7]), np.array([0, 1, 0, 1, 0, 1], bool)
+    shares = FollowUp(time, event, 5).shares()
+    assert shares == pytest.approx([0, 1, (1 / 4) / (7 / 8), 1, 1, 1], rel=0.01)
+
+
+def test_uneven_loss_has_the_log_rank_statistic():
+    rng = np.random.default_rng(0)
+    group = rng.random(300) < 0.4
+    time = np.ceil(rng.exponential(np.where(group, 3, 6)))
+    ratio, error = FollowUp(time, np.zeros(300, bool), 5.5).loss_ratio(group)
+    statistic = sm.duration.survdiff(time, time < 5.5, group)[0]
+    assert ratio > 0 and (ratio / error) ** 2 == pytest.approx(statistic)

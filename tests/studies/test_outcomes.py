@@ -17,6 +17,7 @@ from rulesys.studies import read_recipe, run_study
 from rulesys.studies.report.page import report_html
 from rulesys.studies.run.trials import prepare
 from rulesys.validation import validate
+from tests.support.patients_to_learn import new_drug
 
 
 @pytest.fixture
@@ -77,6 +78,16 @@ def test_censored_patients_bias_no_model_and_the_time_is_no_input(study):
     truth = roc_auc_score(onset <= 5, table.a)
     assert models["logistic"].measures["auc"].mean == pytest.approx(truth, abs=0.03)
     assert json.dumps(found.to_dict(), allow_nan=False) and "by 5" in report_html(found)
+
+
+def test_no_model_takes_short_follow_up_for_risk(study):
+    """Weighting only the known outcomes would predict nearly twice the events."""
+    X, died, years = new_drug(1, 3000)
+    text = "target: died\ntime: t\nhorizon: 5\nprotocol: {folds: 3}\n"
+    table = X.assign(died=died, t=years, age=np.random.default_rng(0).normal(60, 9, 3000))
+    _, models, _ = study(text + "models: [logistic, tree: {max_depth: 2}, scorecard]", table)
+    for name in ("logistic", "tree", "scorecard"):
+        assert models[name].measures["observed_expected"].mean == pytest.approx(1, abs=0.08)
 
 
 def test_a_missing_code_is_a_blank_to_every_model(study):

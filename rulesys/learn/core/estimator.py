@@ -35,6 +35,7 @@ from sklearn.utils.validation import check_is_fitted
 from rulesys.api import System
 from rulesys.evaluation.folds import Fold
 from rulesys.evaluation.predictions import Observed, Predictions
+from rulesys.evaluation.uneven_follow_up import uneven_follow_up_warning
 from rulesys.learn.core.cautions import giveaway_notes, scale_notes
 from rulesys.learn.core.fitted import assemble
 from rulesys.learn.core.header import census, output_for
@@ -57,7 +58,7 @@ from rulesys.learn.core.provenance import learner_text
 from rulesys.learn.core.rows import by_horizon, observed_classes, observed_numbers, rows_of
 from rulesys.learn.core.tables import as_table, has_names, without_repeats
 from rulesys.learn.core.training import Learned, Progress, Training
-from rulesys.learn.core.validation import Validation, cutoff_for, validate
+from rulesys.learn.core.validation import RULES, Validation, cutoff_for, validate
 from rulesys.model import Header, Provenance, RulesysError
 from rulesys.model.names import number_text
 from rulesys.model.walk import reads
@@ -346,7 +347,12 @@ class RuleClassifier(ClassifierMixin, RuleLearner):
 
     def _doubts(self, target: str, reads_inputs: bool) -> list[str]:
         doubts = super()._doubts(target, reads_inputs)
-        if not self.validation_ or self.sensitivity:
+        if not self.validation_:
+            return doubts
+        held_out = self.validation_.run.held_out(RULES)
+        if uneven := uneven_follow_up_warning(self.validation_.tested, held_out):
+            doubts.append(uneven)
+        if self.sensitivity:
             return doubts
         chosen = np.unique(self.validation_.held_out.argmax(axis=1))
         names = enumerate(self.validation_.run.observed.classes)

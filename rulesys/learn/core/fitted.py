@@ -192,9 +192,9 @@ def _declarations(
     )
     if not (inputs := [v for v in used if v.role == "input"]):
         return Rulebase(declarations)
-    weights = np.ones(len(observed)) if observed.weights is None else observed.weights
+    weights = effective_weights(observed.sample_weights)
     matrix = np.array([values[variable.name] for variable in inputs]).T
-    return Rulebase((*declarations, summarise(inputs, matrix, effective_weights(weights))))
+    return Rulebase((*declarations, summarise(inputs, matrix, weights)))
 
 
 def _recalibrated(rulebase: Rulebase, bound: BoundTable, observed: Observed) -> Rulebase:
@@ -216,11 +216,14 @@ def _recalibrated(rulebase: Rulebase, bound: BoundTable, observed: Observed) -> 
     chances = _estimates(bound).scores
     if chances is None or np.isnan(chances).any():
         return rulebase
+    weights = effective_weights(observed.sample_weights)
+    if observed.follow_up is not None:
+        weights = weights * observed.follow_up.shares(chances[:, observed.positive])
     shifts = fit_glm(
         np.ones((1, len(observed))),
         1.0 * (observed.values == np.arange(len(output.values))[:, None]),
         np.array([INTERCEPT_RIDGE]),
-        weights=effective_weights(observed.row_weights),
+        weights=weights,
         offset=np.log(chances.T + 1e-300),
     ).coefficients[:, 0]
     shifts -= shifts[[name not in scored for name in output.categories]]

@@ -67,9 +67,10 @@ def census(observed: Observed, output: Variable, time: str) -> str:
     )
     if (follow_up := observed.follow_up) is None:
         return told
+    lost = len(observed) - int(counts.sum())
+    censored = f"Those censored by then ({lost:,}) count as far as they were followed. "
     return (
         f"It gives the risk of `{output.categories[observed.positive or 0]}` by `{time}` = "
         f"{number_text(follow_up.horizon)}, which was {follow_up.risk:.1%} overall (Kaplan-Meier). "
-        f"The {len(observed) - counts.sum():,} patients who were censored by then were allowed for "
-        f"by weighting the others. {told}"
+        f"{censored if lost else ''}{told}"
     )

@@ -12,6 +12,7 @@ from rulesys.evaluation.folds import copies, joined, repeated_patients
 from rulesys.evaluation.predictions import Observed
 from rulesys.formats.schema import Schema, infer_schema
 from rulesys.learn.core.cautions import follow_up_columns, follow_up_note
+from rulesys.learn.core.censoring import follow_up_shares
 from rulesys.learn.core.inputs import directions_of, listed, positions_of, selected, training_rows
 from rulesys.learn.core.population import with_guesses
 from rulesys.learn.core.screening import screened
@@ -58,7 +59,9 @@ class Preparation:
             if not positions_of(name, schema, headers):
                 why = " ".join(note for note in schema.notes if name.lower() in note.lower())
                 raise RulesysError(f"`{name}` cannot be included. {why}".strip())
-        rows, weights = _independent(table, schema, observed)
+        offered = self.offered(schema, observed, headers)
+        shares = follow_up_shares(observed, schema.training.columns(offered))
+        rows, weights = _independent(table, schema, observed, shares)
         nothing = np.empty((len(rows), 0))
         target, positive = observed.values[rows], observed.positive or 0
         task = Training(
@@ -72,14 +75,13 @@ class Preparation:
             directions=directions_of(training, raising, lowering),
             missing_indicators=self.missing_indicators,
         )
-        offered = self.offered(schema, observed, headers).tolist()
         notes = [
             follow_up_note(schema.headers[variable.name])
             for at, variable in enumerate(schema.variables)
             if at not in offered and variable.role == "input"
         ]
         if len(offered) < len(schema.variables):
-            training = training.select(offered)
+            training = training.select(offered.tolist())
         if self.selector is not None and training.variables:
             chosen = selected(training, clone(self.selector))
             names = ", ".join(f"`{training.variables[at].name}`" for at in chosen)
@@ -89,22 +91,23 @@ class Preparation:
 
 
 def _independent(
-    table: pd.DataFrame, schema: Schema, observed: Observed
+    table: pd.DataFrame, schema: Schema, observed: Observed, shares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows to learn from, with weights whose sum is the evidence that they really hold.
 
     Copies of a row become one heavier row, and a patient's visits count for as much as their
     outcomes vary (the design effect). Otherwise either would make chance look like evidence.
     """
-    rows = np.flatnonzero(observed.row_weights > 0)
-    weights, target = observed.row_weights[rows], observed.values[rows]
+    rows = np.flatnonzero(shares > 0)
+    weights, shares, target = observed.sample_weights[rows], shares[rows], observed.values[rows]
     values = schema.training.values
     sums = np.nan_to_num(values) @ np.sqrt(np.arange(2, values.shape[1] + 2))
     if len(pd.unique(sums)) < len(sums):  # else no two rows are alike
         alike = pd.factorize(copies(values)[rows] * len(rows) + pd.factorize(target)[0])[0]
         firsts = np.unique(alike, return_index=True)[1]
+        shares = np.bincount(alike, weights * shares) / np.bincount(alike, weights)
         rows, weights, target = rows[firsts], np.bincount(alike, weights), target[firsts]
-    weights = effective_weights(weights)
+    weights = effective_weights(weights) * shares
     if patients := repeated_patients(table):
         outcome = target == observed.positive if observed.classes else target
         errors = weights * (outcome - np.average(outcome, weights=weights))

@@ -15,6 +15,7 @@ from rulesys.evaluation.intervals import measure_with_intervals
 from rulesys.evaluation.measures import MEASURES
 from rulesys.evaluation.predictions import Observed, Predictions, baseline
 from rulesys.formats.schema import Matrix
+from rulesys.learn.core.censoring import follow_up_shares
 from rulesys.learn.core.fitted import assemble
 from rulesys.learn.core.naming import readable
 from rulesys.learn.core.preparation import Preparation
@@ -146,8 +147,9 @@ def _plain_models(observed: Observed, seen: Matrix, unseen: Matrix) -> dict[str,
     from rulesys.learn.core.design import design_matrix
 
     linear = constant = baseline(observed, len(unseen.values))
-    rows = observed.row_weights > 0
-    target, weights = observed.values[rows], observed.row_weights[rows]
+    weights = observed.sample_weights * follow_up_shares(observed, seen)
+    rows = weights > 0
+    target, weights = observed.values[rows], weights[rows]
     if len(seen.levels) and len(np.unique(target)) > 1:
         design = design_matrix(seen.levels)
         known, new = design.fit_transform(seen.values[rows]), design.transform(unseen.values)

@@ -144,7 +144,7 @@ class Recalibrator:
         """The negative log-likelihood for each row."""
         training = self._training
         given = training.predictions(self.rulebase_with(self._recalibration(position), float))
-        truth, weights = training.observed.values, training.observed.row_weights * self._counted
+        truth, weights = training.observed.values, training.weights * self._counted
         if given.scores is not None:
             chances = given.scores[np.arange(len(truth)), truth]
         elif self._top:

@@ -8,6 +8,8 @@ from rulesys.engine import Engine, Patients, State, Status
 from rulesys.evaluation.dataset import Cohort, Scored
 from rulesys.evaluation.folds import copies, holdout, joined
 from rulesys.evaluation.predictions import Observed, Predictions
+from rulesys.formats.schema import Matrix
+from rulesys.learn.core.censoring import follow_up_shares
 from rulesys.model import Always, IsUnknown, Rulebase, RulesysError, Variable, walk
 from rulesys.model.names import name_key, number_text
 
@@ -48,6 +50,8 @@ class Sample:
     """What the output should come to: a class's position, or a number."""
     rows: np.ndarray
     """Their positions in the cohort."""
+    weights: np.ndarray
+    """What each counts for in the fit."""
     spread: float
     """The standard deviation of the training rows' target, or 1 for classes."""
 
@@ -55,8 +59,9 @@ class Sample:
         return len(self.rows)
 
     def __getitem__(self, rows: np.ndarray) -> "Sample":
-        return replace(
-            self, patients=self.patients[rows], observed=self.observed[rows], rows=self.rows[rows]
+        patients, observed = self.patients[rows], self.observed[rows]
+        return Sample(
+            self.output, patients, observed, self.rows[rows], self.weights[rows], self.spread
         )
 
     def predictions(self, rulebase: Rulebase) -> Predictions:
@@ -75,7 +80,7 @@ class Sample:
             errors = given.scores.T - (np.arange(given.scores.shape[1])[:, None] == truth)
             unanswered = np.sqrt(2 / len(errors))
         lacking = np.isnan(given.value) | ~given.is_scored
-        return np.where(lacking, unanswered, errors) * np.sqrt(self.observed.row_weights)
+        return np.where(lacking, unanswered, errors) * np.sqrt(self.weights)
 
 
 def _quantities(output: Variable, cohort: Cohort, notes: list[str]) -> np.ndarray:
@@ -138,8 +143,14 @@ def split(
     if not (len(seen) and len(unseen)):
         raise RulesysError("the rows are of too few different patients to hold some out")
     spread = 1.0 if output.values else float(observed.values[seen].std()) or 1.0
-    whole = Sample(output, cohort.patients, observed, np.arange(cohort.count), spread)
-    return whole[seen], whole[unseen]
+    inputs = Matrix(values, np.array([len(rulebase.variables[name].values) for name in read]))
+
+    def part(rows: np.ndarray) -> Sample:
+        own = observed[rows]
+        weights = own.sample_weights * follow_up_shares(own, inputs.rows(rows))
+        return Sample(output, cohort.patients[rows], own, rows, weights, spread)
+
+    return part(seen), part(unseen)
 
 
 def require_answers(rulebase: Rulebase, training: Sample) -> None:

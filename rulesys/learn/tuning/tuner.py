@@ -11,6 +11,7 @@ from rulesys.analysis.examples import run_examples
 from rulesys.api import System, load
 from rulesys.evaluation.dataset import Cohort, DataSpec
 from rulesys.evaluation.overlap import overlap_warning
+from rulesys.evaluation.uneven_follow_up import uneven_follow_up_warning
 from rulesys.language.checksum import with_checksum
 from rulesys.learn.core.training import Progress
 from rulesys.learn.tuning.calibration import Recalibrator
@@ -134,6 +135,9 @@ def tune(
         result = system.edited(with_checksum(system.edited(recorded).text))
         broken = _broken_tests(system, result)
         notes += _consequences(original, result.model, training.output)
+    if training.observed.follow_up is not None:
+        uneven = uneven_follow_up_warning(testing.observed, testing.predictions(result.model))
+        notes += [uneven] if uneven else []
     return Tuning(
         system=result,
         applied=applied,

@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from rulesys.evaluation.folds import make_folds
 from rulesys.evaluation.predictions import Observed, Predictions
 from rulesys.formats.schema import Matrix
+from rulesys.learn.core.censoring import follow_up_shares
 from rulesys.learn.core.design import design_matrix, design_sources
 from rulesys.model import RulesysError
 from rulesys.studies.run.fits import ModelFit
@@ -103,6 +104,7 @@ class PeerData:
         self, training: Matrix, observed: Observed, test: Matrix, headers: Sequence[str]
     ) -> None:
         self.training, self.observed, self.test, self.headers = training, observed, test, headers
+        self.shares = follow_up_shares(observed, training)
         self._designs: dict[bool, Design] = {}
 
     def design(self, scale: bool) -> Design:
@@ -127,7 +129,7 @@ def fit_peer(kind: str, parameters: dict[str, Any], data: PeerData, seed: int) -
     if kind == "boosting":
         levels = data.training.levels[sources]
         estimator.set_params(categorical_features=(levels > 0) & (levels <= _MOST_LEVELS))
-    rows, weighting = _weighted_rows(estimator, observed)
+    rows, weighting = _weighted_rows(estimator, data)
     seen, truth = seen[rows], observed.values[rows]
     if estimator.get_params().get("n_neighbors", 0) > len(seen):
         raise RulesysError(f"`k` is more than the {len(seen):,} training rows")
@@ -160,11 +162,11 @@ def _estimator(kind: str, given: dict[str, Any], has_classes: bool, seed: int) -
     return make(**parameters, **({"random_state": seed} if "random_state" in known else {}))
 
 
-def _weighted_rows(estimator: Any, observed: Observed) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _weighted_rows(estimator: Any, data: PeerData) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The rows to fit on, and the keyword that weights them for censoring."""
-    weights = observed.row_weights
+    weights = data.observed.sample_weights * data.shares
     known = np.flatnonzero(weights > 0)
-    if observed.follow_up is None:
+    if data.observed.follow_up is None:
         return known, {}
     weights = weights[known] / weights[known].mean()
     if has_fit_parameter(estimator, "sample_weight"):

@@ -12,6 +12,7 @@ from rulesys.evaluation.cross_validation import CrossValidation
 from rulesys.evaluation.intervals import measure_with_intervals, over_splits, paired_differences
 from rulesys.evaluation.measures import MEASURES, Estimate, coverage
 from rulesys.evaluation.predictions import Observed, Predictions
+from rulesys.evaluation.uneven_follow_up import uneven_follow_up_warning
 from rulesys.studies.results import (
     CALIBRATION,
     GAIN,
@@ -45,7 +46,7 @@ def summarise(trial: Trial, splits: Sequence[dict[str, SplitResult]]) -> Variant
         results = [split[name] for split in splits]
         fits = [result.fit for result in results]
         by_split = _by_split(trial, run, name)
-        tested = _tested_once(run, name)[1]
+        rows, tested = _tested_once(run, name)
         models.append(
             ModelResult(
                 name=name,
@@ -67,6 +68,8 @@ def summarise(trial: Trial, splits: Sequence[dict[str, SplitResult]]) -> Variant
         )
         if models[-1].coverage.answered < len(tested):
             notes.append(f"`{name}`: {models[-1].coverage.sentence()}")
+        if uneven := uneven_follow_up_warning(observed[rows], tested):
+            notes.append(f"`{name}`: {uneven}")
         if (search := results[0].search) and (shortfall := search.shortfall()):
             notes.append(f"For `{name}`, {shortfall}.")
     return VariantResult(

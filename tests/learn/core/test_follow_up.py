@@ -1,12 +1,14 @@
 """Sample weights, censoring, and follow-up time among the inputs."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from rulesys.learn import AnfisClassifier, IFTreeClassifier, ScorecardClassifier, ScorecardRegressor
 from rulesys.model import RulesysError
-from tests.support.patients_to_learn import ward
+from tests.support.patients_to_learn import new_drug, ward
 
 every = pytest.mark.parametrize("Learner", [ScorecardClassifier, IFTreeClassifier, AnfisClassifier])
 
@@ -28,6 +30,25 @@ def test_the_risk_by_a_horizon_allows_for_censoring(Learner):
     learned = model.rulebase_.model.header.learned
     assert (learned.time, learned.horizon) == ("years", 5)
     assert [variable.name for variable in model.rulebase_.model.inputs] == ["sign"]
+
+
+@every
+@pytest.mark.parametrize("hazard_ratio", [1, 0.5])
+def test_short_follow_up_is_not_taken_for_risk(Learner, hazard_ratio):
+    X, died, years = new_drug(hazard_ratio)
+    model = Learner().fit(X, died, time=years, horizon=5)
+    new = pd.DataFrame(itertools.product(["no", "yes"], ["old", "new"]), columns=list(X))
+    hazards = np.array([0.05, 0.05 * hazard_ratio, 0.15, 0.15 * hazard_ratio])
+    assert model.predict_proba(new)[:, 1] == pytest.approx(1 - np.exp(-5 * hazards), abs=0.04)
+    assert len(model.rulebase_.model.inputs) == (1 if hazard_ratio == 1 else 2)
+
+
+def test_scores_are_doubted_where_follow_up_goes_with_risk():
+    def notes(X, died, years):
+        return " ".join(ScorecardClassifier(cv=2).fit(X, died, time=years, horizon=5).notes_)
+
+    assert "at low predicted risk were followed for less time" in notes(*new_drug(0.2))
+    assert "less time" not in notes(*followed())
 
 
 def test_the_event_may_be_the_first_class_but_is_never_guessed():

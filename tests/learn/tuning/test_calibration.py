@@ -14,6 +14,7 @@ from rulesys.evaluation.dataset import Cohort, DataSpec
 from rulesys.learn import tune
 from rulesys.learn.tuning.samples import split
 from rulesys.model import RulesysError
+from tests.support.patients_to_learn import new_drug
 
 INPUTS = "input x range -9 to 9 term high = rises(-2, 2)\ninput z range -9 to 9\n"
 CLASSES = INPUTS + "output ill values yes, no method "
@@ -113,6 +114,21 @@ def test_censored_patients_are_allowed_for():
     table = table.assign(years=np.minimum(onset, loss), ill=np.where(onset < loss, "yes", "no"))
     tuned = tune(system, table, "ill", time="years", horizon=5, only="calibration").system
     assert risk_of(tuned, table).mean() == pytest.approx(risk.mean(), rel=0.06)
+
+
+def test_tuning_does_not_take_short_follow_up_for_risk():
+    X, died, years = new_drug(0.3)
+    system = rulesys.parse(
+        """input sign values no, yes  input drug values old, new
+        output died values no ("0"), yes ("1") method points
+        rule always died is yes with -2 points
+        rule if sign then died is yes with 0.6 points
+        rule if drug is new then died is yes with -0.7 points"""
+    )
+    table = X.assign(died=died, years=years)
+    tuned = tune(system, table, "died", time="years", horizon=5).system
+    risk = tuned.evaluate(sign="yes", drug="new")["died"].classes["yes"].degree
+    assert risk == pytest.approx(1 - np.exp(-5 * 0.15 * 0.3), abs=0.08)
 
 
 @pytest.mark.parametrize(
