@@ -142,6 +142,7 @@ def test_codes_can_be_given_or_denied():
 
 def test_uneven_whole_numbers_are_codes_and_even_ones_amounts():
     assert typed(*[3, 6, 7] * 5)[:3] == ["3", "6", "7"] and typed(*[1, 2, 3] * 5, 9)[-1] == 9
+    assert typed(*[0] * 90, 1, *[2, 3] * 9)[-1] == 3  # a rare grade leaves a scale a scale
 
 
 HEADERS = ["Hb", "hb", "Hb (g/L)", "Hb%", "Hb (day 7)", "if", "1st", "Lp(a)", "age_years", "a b"]

@@ -53,7 +53,7 @@ def coded_values(header: str, distinct: np.ndarray, counts: np.ndarray) -> tuple
         return ()
     # A count has gaps between its rare high values, so only the common ones tell.
     common = distinct[counts >= max(3, counts.sum() / 50)]
-    if len(distinct) > 2 and len(set(np.diff(common))) < 2:
+    if len(distinct) > 2 and any(len(set(np.diff(own))) < 2 for own in (common, distinct)):
         return ()
     if distinct.tolist() == [0, 1] and not re.search("sex|gender", header, re.IGNORECASE):
         return Category("no"), Category("yes")

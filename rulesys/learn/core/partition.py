@@ -49,9 +49,10 @@ def _names(ramps: Sequence[Span], known: np.ndarray) -> list[str]:
         return ["lower", "higher"]
     crossings = ranks([(start + end) / 2 for start, end in ramps], known)
     below, middle = int(np.count_nonzero(crossings < 0.5)), "medium"
-    if below == 0 and crossings[0] > _MOST_FOR_LOW:
+    # The end of a scale is not `medium`, however many patients have it.
+    if below == 0 and crossings[0] > _MOST_FOR_LOW and ramps[0][0] > known.min():
         middle = "low_to_medium"
-    elif below == len(ramps) and crossings[-1] < 1 - _MOST_FOR_LOW:
+    elif below == len(ramps) and crossings[-1] < 1 - _MOST_FOR_LOW and ramps[-1][1] < known.max():
         middle = "medium_to_high"
     elif len(ramps) == 1:
         return ["low", "high"]

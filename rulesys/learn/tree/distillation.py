@@ -81,7 +81,7 @@ def distilled(training: Training, limits: Limits) -> tuple[Node, tuple[Variable,
     tree = fit.fitted()
     tree = tree._replace(values=calibrated(tree.values, tree.shares, part))
     sampled = len(rows) / len(training.target)
-    margins, doubts = hesitation(tree, fit.widening(tree), part, sampled, training.positive)
+    margins, doubts = hesitation(tree, fit.doubt_effects(tree), part, sampled, training.positive)
     terms = _learned_terms(fit, tree.knots, doubts, training)
     variables = tuple(
         replace(v, terms=terms.get(at, v.terms)) for at, v in enumerate(training.variables)

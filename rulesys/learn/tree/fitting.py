@@ -149,6 +149,15 @@ class FittedTree(NamedTuple):
     """Classes × corners × rows: the derivatives of the prediction."""
 
 
+class DoubtEffects(NamedTuple):
+    """Each is classes × corners × rows, for a doubt of one width of the corner's ramp."""
+
+    widening: np.ndarray
+    """Of the prediction's range."""
+    shift: np.ndarray
+    """Of the prediction itself."""
+
+
 class CornerFit:
     """Moves the corners of the ramps, with the leaves, down the gradient of the loss."""
 
@@ -218,20 +227,19 @@ class CornerFit:
             knots, self._widths(knots), values, self._shares(reach), np.array(by_corner)
         )
 
-    def widening(self, tree: FittedTree) -> np.ndarray:
-        """Classes × corners × rows: how fast the prediction's range grows with a corner's doubt,
-        which is in widths of its ramp.
-
-        The engine lets each leaf's weight rise by itself, so leaves that pull in opposite ways add
-        to the range, though they cancel in the derivative.
-        """
-        pulls = np.abs(tree.values[:, :, None] - (tree.values @ tree.shares)[:, None])
-        found = np.zeros(tree.by_corner.shape)
+    def doubt_effects(self, tree: FittedTree) -> DoubtEffects:
+        """The engine lets each leaf's weight rise by itself, so leaves that pull in opposite ways
+        add to the range, though they cancel in the prediction."""
+        expected = tree.values @ tree.shares
+        pulls = np.abs(tree.values[:, :, None] - expected[:, None])
+        widening, shift = np.zeros((2, *tree.by_corner.shape))
         for place, step in enumerate(np.diag(_USUAL_DOUBT * tree.widths)):
             down, up = (self._shares(self._forward(tree.knots + s)[1]) for s in (-step, step))
             rises = np.maximum(np.maximum(down, up) - tree.shares, 0)
-            found[:, place] = np.einsum("clr,lr->cr", pulls, rises)
-        return found / _USUAL_DOUBT
+            widening[:, place] = np.einsum("clr,lr->cr", pulls, rises)
+            # A hesitant leaf votes with the middle of its degree.
+            shift[:, place] = (tree.values @ rises - expected * rises.sum(axis=0)) / 2
+        return DoubtEffects(widening / _USUAL_DOUBT, shift / _USUAL_DOUBT)
 
     def _shares(self, reach: Mapping[Fork, np.ndarray]) -> np.ndarray:
         return np.array([reach[leaf] for leaf in self._leaves])

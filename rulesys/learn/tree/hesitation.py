@@ -11,10 +11,12 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
 from rulesys.learn.core.soft_labels import Reference
-from rulesys.learn.tree.fitting import CORNER_PRIOR, FittedTree, variances
+from rulesys.learn.tree.fitting import CORNER_PRIOR, DoubtEffects, FittedTree, variances
 
 _CHOICE = 3.0
 """Choosing a split costs about three degrees of freedom, and the delta method counts one."""
+_MOST_DOUBT, _MOST_HARM = 0.5, 0.1
+"""A corner's doubt, in widths of its ramp; and the log likelihood that it may cost."""
 _LEAST_MARGIN, _LEAST_DOUBT = 0.3, 0.05
 """As shares of their own standard errors."""
 
@@ -36,16 +38,26 @@ def _bounded_fit(
     return lsq_linear(root, reduced, (low, high), method="bvls").x
 
 
+def _harmless_doubts(
+    shift: np.ndarray, expected: np.ndarray, reference: Reference, sampled: float
+) -> np.ndarray:
+    """Where many patients lie at a corner, as on a short scale, doubt would move their risk."""
+    spreads = np.ones_like(expected) if reference.is_number else expected + 1e-6  # Pearson's χ²
+    harms = np.einsum("ckr,cr->k", shift**2, reference.weights / sampled / spreads) / 2
+    return np.minimum(np.sqrt(_MOST_HARM / (harms + 1e-12)), _MOST_DOUBT)
+
+
 def hesitation(
-    tree: FittedTree, widening: np.ndarray, reference: Reference, sampled: float, positive: int
+    tree: FittedTree, effects: DoubtEffects, reference: Reference, sampled: float, positive: int
 ) -> Hesitation:
-    """`widening` is `CornerFit`'s. `reference` holds the share `sampled` of the training rows.
+    """`reference` holds the share `sampled` of the training rows.
 
     The expected error has two parts. One is the sampling variance of the tree's prediction, by the
     delta method. The other is what the tree is too small to say: its distance from the reference.
     """
     leaves, expected = len(tree.shares), tree.values @ tree.shares
     prior = np.append(np.ones(leaves), np.full(len(tree.widths), CORNER_PRIOR))
+    most_doubts = _harmless_doubts(effects.shift, expected, reference, sampled)
     found = []
     for code, values in enumerate(tree.values):
         by_corner = tree.by_corner[code] * tree.widths[:, None]
@@ -55,9 +67,9 @@ def hesitation(
         sampling = (slopes * (np.linalg.inv(information) @ slopes)).sum(axis=0)
         errors = np.sqrt(_CHOICE * sampling + (expected[code] - reference.expected[code]) ** 2)
         room = np.full(leaves, np.inf) if reference.is_number else np.minimum(values, 1 - values)
-        high = np.append(room, np.ones(len(tree.widths)))
+        high = np.append(room, most_doubts)
         least = np.repeat([_LEAST_MARGIN, _LEAST_DOUBT], [leaves, len(tree.widths)])
         low = np.minimum(least / np.sqrt(information.diagonal()), high / 2)
-        design = np.vstack([tree.shares, widening[code] / 2])
+        design = np.vstack([tree.shares, effects.widening[code] / 2])
         found.append(_bounded_fit(design, errors, low, high))
     return Hesitation(np.array(found)[:, :leaves], found[positive][leaves:] * tree.widths)

@@ -129,3 +129,19 @@ def test_the_regressor_fits_a_step_and_a_slope_and_draws_itself(tmp_path):
     outcome = model.rulebase_.evaluate(a=0.3, b=0.0)["stay"]
     assert outcome.status == "ok" and outcome.low < outcome.value < outcome.high
     assert any("leaf_1" in text.get_text() for text in model.plot(tmp_path / "t.png").axes[0].texts)
+
+
+def signs_graded_0_to_3(rows=360):
+    """Each of four diseases but the first has its own sign, which the others lack."""
+    rng = np.random.default_rng(0)
+    disease = rng.choice(4, rows, p=[0.5, 0.25, 0.19, 0.06])
+    grades = {f"sign_{d}": (disease == d) * rng.integers(1, 4, rows) for d in (1, 2, 3)}
+    return pd.DataFrame(grades), disease
+
+
+def test_doubt_in_a_corner_does_not_blur_the_grades_of_a_short_scale():
+    X, disease = signs_graded_0_to_3()
+    model = IFTreeClassifier().fit(X, disease)
+    assert (model.predict_proba(X)[np.arange(len(X)), disease] > 0.6).all()
+    for variable in model.rulebase_.model.inputs:
+        assert [term.name for term in variable.terms] == ["low", "high"]
