@@ -140,6 +140,15 @@ def test_codes_can_be_given_or_denied():
     assert infer_schema(table, missing={"flag": [9]}).variables[1].categories == ("no", "yes")
 
 
+def test_a_doubtful_zero_is_pointed_out_where_other_columns_use_it_for_unknown():
+    insulin = [0] * 20 + [*range(14, 26), *range(60, 330, 9)]
+    table = pd.DataFrame({"bp": [0, 77, *PRESSURES], "insulin": insulin, "births": range(62)})
+    table["births"] %= 13
+    doubts = [note for note in infer_schema(table).notes if "0 was taken as a value" in note]
+    assert len(doubts) == 1 and "`insulin`" in doubts[0]
+    assert not infer_schema(table.drop(columns="bp")).notes
+
+
 def test_uneven_whole_numbers_are_codes_and_even_ones_amounts():
     assert typed(*[3, 6, 7] * 5)[:3] == ["3", "6", "7"] and typed(*[1, 2, 3] * 5, 9)[-1] == 9
     assert typed(*[0] * 90, 1, *[2, 3] * 9)[-1] == 3  # a rare grade leaves a scale a scale

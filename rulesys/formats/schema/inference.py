@@ -28,6 +28,7 @@ from rulesys.formats.bind.headers import (
     unit_columns,
 )
 from rulesys.formats.schema.columns import Unusable, as_numbers, declared
+from rulesys.formats.schema.missing_codes import has_a_lone_zero
 from rulesys.formats.tables.source import labels_of
 from rulesys.model import Category, Rulebase, RulesysError, Variable
 from rulesys.model.identifiers import Namer
@@ -137,6 +138,14 @@ def infer_schema(
     notes += _reading_notes(bound)
     offered = [v for v in rulebase.variables.values() if _is_measure(v, rulebase)]
     matrix = _matrix(bound, offered)
+    if None not in codes and any("0" in v.missing for v in found.values()):
+        inferred = {v.name for at, v in found.items() if at not in codes}
+        notes += [
+            f"In `{columns[v.name]}`, 0 was taken as a value. If it means unknown there too, "
+            "say so with the option `missing`."
+            for v, values in zip(offered, matrix.values.T, strict=True)
+            if v.name in inferred and has_a_lone_zero(values)
+        ]
     kept = _informative(offered, matrix.values, columns, notes)
     return Schema(
         rulebase,

@@ -56,12 +56,22 @@ def _reach(rest: np.ndarray) -> float:
     return float(np.ptp(rest)) * (1 if len(rest) >= _MEASURED else 3)
 
 
+def _is_a_gap(gap: float, rest: np.ndarray) -> bool:
+    return bool(gap >= 5 * np.median(np.diff(rest[:_MEASURED])))
+
+
+def has_a_lone_zero(values: np.ndarray) -> bool:
+    """Whether 0 lies well below the next values. It may be a code, or else a dose of nothing."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return len(distinct) > _MEASURED and distinct[0] == 0 and _is_a_gap(distinct[1], distinct[1:])
+
+
 def _far_below(distinct: np.ndarray, counts: np.ndarray, below: int) -> bool:
     code, rest = distinct[below - 1], distinct[below:]
     gap = rest[0] - code
     if code <= -7:
         return bool(gap > _reach(rest) or (rest[0] >= 0 and gap > 2 * np.diff(rest).min()))
-    if len(rest) < _MEASURED or rest[0] < 0 or gap < 5 * np.median(np.diff(rest[:_MEASURED])):
+    if len(rest) < _MEASURED or rest[0] < 0 or not _is_a_gap(gap, rest):
         return bool(code < 0 <= rest[0] and gap > _reach(rest))
     # A skewed amount, such as a dose or a count, can well be nothing. A blood pressure cannot.
     median = rest[np.searchsorted(counts[below:].cumsum(), counts[below:].sum() / 2)]

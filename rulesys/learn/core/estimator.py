@@ -215,6 +215,8 @@ class RuleLearner(BaseEstimator):
         read = set(reads(*learned.rules, *(v for v in learned.variables if v.role != "input")))
         self.notes_ = [*notes, *schema.notes, *remarks, *giveaway_notes(schema, observed, title)]
         self.notes_ += [*scale_notes(schema, read), *learned.notes, *together]
+        forced = (training.variables[at].name for at in sorted(training.forced))
+        self.notes_ += [f"There was no room for a rule on `{n}`." for n in forced if n not in read]
         self.notes_ += self._doubts(title, bool(read & schema.rulebase.variables.keys()))
         origin = Provenance(
             len(table),

@@ -61,7 +61,7 @@ class Preparation:
                 raise RulesysError(f"`{name}` cannot be included. {why}".strip())
         offered = self.offered(schema, observed, headers)
         shares = follow_up_shares(observed, schema.training.columns(offered))
-        rows, weights = _independent(table, schema, observed, shares)
+        rows, weights, class_weights = _independent(table, schema, observed, shares)
         nothing = np.empty((len(rows), 0))
         target, positive = observed.values[rows], observed.positive or 0
         task = Training(
@@ -74,6 +74,7 @@ class Preparation:
             forced=frozenset(positions_of(self.include, schema, headers)),
             directions=directions_of(training, raising, lowering),
             missing_indicators=self.missing_indicators,
+            class_weights=class_weights,
         )
         notes = [
             follow_up_note(schema.headers[variable.name])
@@ -92,8 +93,8 @@ class Preparation:
 
 def _independent(
     table: pd.DataFrame, schema: Schema, observed: Observed, shares: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to learn from, with weights whose sum is the evidence that they really hold.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows to learn from, their weights, and `Training.class_weights`.
 
     Copies of a row become one heavier row, and a patient's visits count for as much as their
     outcomes vary (the design effect). Otherwise either would make chance look like evidence.
@@ -107,10 +108,15 @@ def _independent(
         firsts = np.unique(alike, return_index=True)[1]
         shares = np.bincount(alike, weights * shares) / np.bincount(alike, weights)
         rows, weights, target = rows[firsts], np.bincount(alike, weights), target[firsts]
-    weights = effective_weights(weights) * shares
+    weights = effective_weights(weights, target if observed.classes else None)
+    class_weights = np.ones(len(observed.classes))
+    for code in np.unique(target) if observed.classes else ():
+        own = weights[target == code]
+        class_weights[code] = own @ own / own.sum()  # dividing by it leaves Kish's number of rows
+    weights = weights * shares
     if patients := repeated_patients(table):
         outcome = target == observed.positive if observed.classes else target
         errors = weights * (outcome - np.average(outcome, weights=weights))
         by_patient = np.bincount(joined(*patients.values())[rows], errors)
         weights = weights / max(by_patient @ by_patient / (errors @ errors or 1), 1)
-    return rows, weights
+    return rows, weights, class_weights

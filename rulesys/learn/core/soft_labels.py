@@ -199,17 +199,21 @@ def soft_labels(
     """`proven` holds conditions that the outcomes leave no doubt of, each with its ridge. They let
     the model have an edge as sharp as theirs."""
     (training, offset, scale), count = standardised(training), len(training.target)
-    sample = training.sample(_MOST_ROWS // (3 if training.classes > 2 else 1))
+    sampled = training.as_sampled()
+    sample = sampled.sample(_MOST_ROWS // (3 if training.classes > 2 else 1))
     design, weights = _Design(sample, proven or {}), sample.weights
     if training.classes:  # the sample favours rare classes
         whole, kept = (np.bincount(part.target)[sample.target] for part in (training, sample))
         weights = weights * whole / kept
     fit, noise = _fitted(design.blocks(sample), sample.labels, weights)
     expected = fit.expected
-    if sample is not training:
+    if sample is not sampled:
         parts = np.array_split(np.arange(count), 1 + count * len(fit.design) // _MOST_CELLS)
         totals = [fit.coefficients @ np.vstack(design.blocks(training.subset(p))) for p in parts]
         expected = expectation(np.hstack(totals), training.labels)[0]
+    if training.class_weights is not None and sampled is not training:
+        expected = expected * training.class_weights[:, None]
+        expected /= expected.sum(axis=0)
     return Reference(
         training.labels,
         expected,

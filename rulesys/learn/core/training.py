@@ -44,7 +44,9 @@ class Training:
     seed: int
     progress: Progress
     weights: np.ndarray
-    """For each row, above 0. Their sum is the effective number of rows."""
+    """For each row, above 0. They are scaled to the evidence that the rows hold."""
+    class_weights: np.ndarray | None = None
+    """The factor in `weights` that is common to each class, as in a case-control sample."""
     forced: frozenset[int] = frozenset()
     """The variables that the rules must read."""
     directions: Mapping[int, int] = field(default_factory=dict)
@@ -85,6 +87,14 @@ class Training:
         if not self.classes:
             return self.target[None]
         return 1.0 * (self.target == np.arange(self.classes)[:, None])
+
+    def as_sampled(self) -> "Training":
+        """Without `class_weights`. They move only a logistic model's intercepts (Prentice and Pyke,
+        1979), and with them a stretch that happens to have no controls would look certain."""
+        if not self.classes or self.class_weights is None or (self.class_weights == 1).all():
+            return self
+        weights = self.weights / self.class_weights[self.target]
+        return replace(self, weights=weights, class_weights=None)
 
     def subset(self, rows: np.ndarray) -> "Training":
         values, unknown = (np.asfortranarray(m[rows]) for m in (self.values, self.unknown))
@@ -136,11 +146,18 @@ class Training:
         )
 
 
-def effective_weights(weights: np.ndarray) -> np.ndarray:
+def effective_weights(weights: np.ndarray, classes: np.ndarray | None = None) -> np.ndarray:
     """Scaled so that their sum is Kish's effective number of rows. Large weights then cannot make
-    chance look like evidence."""
-    relative = weights / weights.max()
-    return relative * relative.sum() / (relative @ relative)
+    chance look like evidence.
+
+    Given each row's class, rows count by their squared residuals, as in a sandwich variance. The
+    lightly weighted cases of a case-control sample then keep the evidence that they hold.
+    """
+    relative = felt = weights / weights.max()
+    if classes is not None and np.ptp(classes):
+        shares = np.bincount(classes, relative) / relative.sum()
+        felt = relative * (1 - 2 * shares + shares @ shares)[classes]
+    return relative * (felt.sum() / (felt @ relative))
 
 
 @dataclass(frozen=True)

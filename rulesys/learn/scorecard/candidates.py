@@ -19,7 +19,7 @@ RAMPS = ((25, 75), (2, 98), (10, 90), (2, 75), (25, 98), (2, 50), (50, 98), (75,
 FLAG_RIDGE = 3.0
 """A flag varies about twice as much as a wide ramp, so a point on it is a larger claim."""
 
-_TAILS = ((90, 99), (96, 99), (1, 10), (1, 4))
+_TAILS = ((90, 99), (96, 99), (98, 99), (1, 10), (1, 4), (1, 2))
 """For a small group at either end. Like a list of values, such a term must prove itself."""
 _MOVES = (0, -1, 1, -4, 4, -12, 12)
 """In percentiles, for one end of a ramp."""

@@ -27,7 +27,7 @@ class Scorecard(RuleLearner):
             room = Room(self.max_rules - 1, self.max_rules - 1)
         else:
             raise RulesysError(f"the included inputs and the baseline need {forced + 1} rules")
-        learned, self.points_ = written(training, search(training, room))
+        learned, self.points_ = written(training, search(training.as_sampled(), room))
         return learned
 
 

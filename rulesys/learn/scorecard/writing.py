@@ -65,7 +65,9 @@ class _Line(NamedTuple):
         return _Line((self.findings[0].opposite(),), -self.points)
 
 
-def written(training: Training, found: Found) -> tuple[Learned, list[Points]]:
+def written(weighted: Training, found: Found) -> tuple[Learned, list[Points]]:
+    """`found` was fitted to the rows as they were sampled."""
+    training = weighted.as_sampled()
     _, mean, spread = standardised(training)
     # Points are whole steps: tenths of the log-odds, or two or three digits of a number's spread.
     digits = 1 if training.classes else 1 - math.floor(math.log10(spread / 2))
@@ -77,6 +79,8 @@ def written(training: Training, found: Found) -> tuple[Learned, list[Points]]:
     low, high = _intervals(training, found, fired, points * step) / step
     namer, output = Namer("rule"), training.output
     base = _baseline(training, found, step * points @ fired) * spread + mean
+    if training.classes and weighted.class_weights is not None:
+        base = base + np.log(weighted.class_weights)
     rules, table = (
         [Rule(namer("baseline"), Always(), _base_conclusions(training, base, digits))],
         [],

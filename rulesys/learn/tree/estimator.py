@@ -171,15 +171,15 @@ class IFTreeRegressor(IFTree, RuleRegressor):
     __doc__ = f"{__doc__}\n\n    {IFTree.__doc__}"
 
 
-def _pairs(leaf: Node) -> list[tuple[float, float]]:
+def _pairs(leaf: Node, finely: bool) -> list[tuple[float, float]]:
     """Each class's share is the midpoint of its pair, for that is what votes. The margin lies on
     both sides of it, as far as there is room between 0 and 1."""
     margins = np.broadcast_to(leaf.margins, leaf.shares.shape)
-    digits = 2 if min(leaf.shares.min() / 5, margins.min()) >= 0.01 else 3
+    digits = 3 if finely or min(leaf.shares.min() / 5, margins.min()) < 0.01 else 2
     step, pairs = 10.0**-digits, []
     shares = np.clip(leaf.shares.round(12).round(digits), step, 1 - step)
     if np.count_nonzero(shares == shares.max()) > 1:  # a tie would leave its patients no class
-        shares[leaf.shares.argmax()] += step
+        shares[leaf.shares.round(12).argmax()] += step
     for share, wanted in zip(shares.tolist(), margins.tolist(), strict=True):
         margin = min(max(round(wanted, digits), step), share, 1 - share)
         pairs.append((abs(round(share - margin, digits)), abs(round(1 - share - margin, digits))))
@@ -190,14 +190,18 @@ def _rule(training: Training, variables: tuple[Variable, ...], number: int, leaf
     output, because = training.output, caveat(leaf.path)
     order = np.argsort(-leaf.shares.round(12), kind="stable")
     conclusions: list[Conclusion]
+    # Rounding each leaf to its own margin could undo a direction.
+    is_directed = bool(training.directions)
     if training.classes:
-        pairs = _pairs(leaf)
+        pairs = _pairs(leaf, is_directed)
         conclusions = [
             NamedConclusion(output.name, output.categories[at], pair=pairs[at]) for at in order
         ]
     else:
         margin = readable(float(np.max(leaf.margins)), 0.0, 1)
-        value = readable(float(leaf.shares[0]), margin)
+        value = readable(
+            float(leaf.shares[0]), training.target.std() / 5 if is_directed else margin
+        )
         conclusions = [NumberConclusion(output.name, Number(value))]
         because = f"The mean for such patients may be out by about {number_text(margin)}. {because}"
     clauses = [branch.clause(variables[branch.position]) for branch in leaf.path]

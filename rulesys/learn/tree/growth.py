@@ -78,6 +78,7 @@ class Grower:
         inputs = sorted({*training.ranking[:_MOST_INPUTS], *training.forced})
         self._questions = [q for at in inputs for q in questions_of(training, reference, at)]
         self._positions = np.array([question.position for question in self._questions], int)
+        self._is_forced = np.isin(self._positions, list(training.forced))
         self._weights = training.weights
         count = len(self._weights)
         self._degrees = np.reshape([degree(q, training) for q in self._questions], (-1, count))
@@ -129,7 +130,8 @@ class Grower:
         fewest = np.clip(limits.least_share * total / 2, *_FEWEST_CASES)
         allowed = (np.minimum(yes, whole - yes) >= fewest) & (whole >= limits.least_share * total)
         if self._training.classes:
-            allowed &= (self._training.labels @ weights).max() < limits.purity * whole
+            is_mixed = (self._training.labels @ weights).max() < limits.purity * whole
+            allowed &= is_mixed | self._is_forced
         count = conditions(path)
         is_full, asked = count >= limits.depth, [answer.question for answer in path]
         is_read = (self._positions[:, None] == [question.position for question in asked]).any(1)
@@ -186,15 +188,20 @@ class Grower:
             fork.children.append(child := Fork((*fork.path, Answer(question, answer))))
             leaves[child] = self._leaf(child.path, degrees)
 
+    def _room(self, leaves: dict[Fork, _Leaf], inputs: set[int]) -> int:
+        """How many more splits there can be below the leaves that may ask about all of these."""
+        free = (leaf for leaf in leaves.values() if inputs <= {*self._positions[leaf.allowed]})
+        splits = sum(2 ** min(self._limits.depth - leaf.conditions, 30) - 1 for leaf in free)
+        return min(splits, self._limits.leaves - len(leaves))
+
     def grow(self) -> Fork:
         root, most = Fork(()), self._limits.leaves
         leaves = {root: self._leaf((), np.ones(len(self._weights)))}
         unread = set(self._training.forced)
         while len(leaves) < most and self._questions:
-            room = min(most, 2 ** min(self._limits.depth, 30)) - len(leaves)
             gains = self._gains(leaves, most - len(leaves))
             least = self._price
-            if unread and (room <= len(unread) or gains.max() < least):
+            if unread and (self._room(leaves, unread) <= len(unread) or gains.max() < least):
                 gains[:, ~np.isin(self._positions[self._asks], list(unread))], least = -1, 0
             if gains.max() < least:
                 break

@@ -103,6 +103,19 @@ def test_weights_undo_a_biased_sample(Learner):
     assert model.predict_proba(X)[:, 0].mean() == pytest.approx(np.mean(y == "die"), abs=0.025)
 
 
+@every
+def test_the_cases_of_a_case_control_sample_keep_their_evidence(Learner):
+    """Each control stands for 30, so by weight the 300 or so cases would count as ten."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(12_000, 20))).add_prefix("x")
+    risk = 1 / (1 + np.exp(4 - 0.6 * X.x0 + 0.6 * X.x1))
+    ill = rng.random(12_000) < risk
+    kept = ill | (np.arange(12_000) % 30 == 0)
+    model = Learner().fit(X[kept], ill[kept], sample_weight=np.where(ill[kept], 1, 30))
+    assert {variable.name for variable in model.rulebase_.model.inputs} == {"x0", "x1"}
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(risk.mean(), rel=0.15)
+
+
 def test_a_weight_of_zero_drops_a_row_and_the_weights_scale_is_nothing():
     X, y = ward()
     weights = np.arange(300) % 3

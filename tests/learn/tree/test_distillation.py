@@ -1,11 +1,13 @@
 """The default tree: its accuracy, its terms, and the hesitation that it learns."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -145,3 +147,20 @@ def test_doubt_in_a_corner_does_not_blur_the_grades_of_a_short_scale():
     assert (model.predict_proba(X)[np.arange(len(X)), disease] > 0.6).all()
     for variable in model.rulebase_.model.inputs:
         assert [term.name for term in variable.terms] == ["low", "high"]
+
+
+def test_included_inputs_find_room_among_leaves_that_soon_turn_pure():
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    included = ["mean radius", "mean texture"]
+    model = IFTreeClassifier(include=included, raises=included[1:]).fit(X, y)
+    assert {"mean_radius", "mean_texture"} <= {v.name for v in model.rulebase_.model.inputs}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rounding_does_not_undo_a_direction(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(40, 2)), columns=["a", "b"])
+    y = 4.4 + 0.5 * X.a + 0.3 * X.b + rng.normal(0, 0.6, 40)
+    model = IFTreeRegressor(include=["a", "b"], lowers=["b"]).fit(X, y)
+    grid = pd.DataFrame(product([-1, 0, 1], np.linspace(-1, 1, 9)), columns=["a", "b"])
+    assert np.diff(model.predict(grid).reshape(3, 9)).max() <= 1e-12

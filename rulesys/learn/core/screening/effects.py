@@ -9,7 +9,8 @@ from scipy.special import ndtri
 from rulesys.learn.core.training import Training
 
 _STEPS = ndtri(np.arange(1, 8) / 8)
-_TAIL = ndtri(0.96)
+_TAIL, _FAR_TAIL = ndtri([0.96, 0.987])
+_FEWEST_IN_TAIL = 10
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
@@ -57,6 +58,10 @@ def basis_of(training: Training, at: int) -> Basis:
         trends, smooth = [0], [0, 1]
         effects = [Effect(trends, 0.7), Effect(smooth, 0.12), Effect(every, 0.1)]
         effects += [Effect([2], 0.04), Effect([len(columns) - 1], 0.04)]
+        for far in (z < -_FAR_TAIL, z > _FAR_TAIL):
+            if np.count_nonzero(far) >= _FEWEST_IN_TAIL:
+                effects.append(Effect([len(columns)], 0.01))
+                columns.append(far)
     # An unknown value is left at the mean of each column, where it says nothing.
     centred = np.zeros((len(columns), len(known)))
     if len(values):

@@ -324,7 +324,7 @@ def screened(training: Training, rate: float | None) -> Training:
     Either way it has their `ranking` and `interactions`."""
     if not training.variables:
         return training
-    selection = _Selection(training.thinned(_MOST_ROWS), rate or 0.05)
+    selection = _Selection(training.as_sampled().thinned(_MOST_ROWS), rate or 0.05)
     if training.forced:
         selection.force()
     ranking = selection.run()
