@@ -320,6 +320,19 @@ class Shape(Placed):
         between = [np.linspace(a, b, steps + 1) for a, b in pairwise(marks)]
         return np.unique(np.concatenate([marks, *between]))
 
+    def overlap(self, against: "Shape") -> np.float64 | None:
+        """Where the two degrees add up to most, if that is more than 1.
+
+        Two straight-sided shapes sum highest at a corner. Curves are searched, then zoomed in on.
+        """
+        curved = self.outline is None or against.outline is None
+        x = np.union1d(self.samples(64 if curved else 1), against.samples(64 if curved else 1))
+        if curved:
+            at = int(np.argmax(self.degree(x) + against.degree(x)))
+            x = np.union1d(x, np.linspace(x[max(at - 1, 0)], x[min(at + 1, len(x) - 1)], 200))
+        sums = self.degree(x) + against.degree(x)
+        return x[sums.argmax()] if sums.max() > 1 + 1e-9 else None
+
 
 @dataclass(frozen=True, slots=True)
 class Generator(Placed):

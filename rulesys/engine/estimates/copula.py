@@ -7,7 +7,7 @@ repeatable and owes nothing to other rows.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,13 +45,7 @@ class Copula:
         )
         """The positions of the inputs that the population describes."""
         variables = [self._inputs[at] for at in self._drawn]
-        self._marginals = [Marginal(v, described[v.name]) for v in variables]
-        # Where an author has chosen a typical value, that is what an unknown input gets.
-        tables = (
-            own.values if v.typical is None else np.full(len(SCORES), v.code(v.typical))
-            for v, own in zip(variables, self._marginals, strict=True)
-        )
-        self._tables = np.array(list(tables)).ravel()
+        self._described = [(v, described[v.name]) for v in variables]
         self._precision = np.linalg.inv(population.correlation_matrix([v.name for v in variables]))
         self._shares = _stratified_shares(len(variables))
         self._noise = score_at(self._shares)
@@ -59,6 +53,19 @@ class Copula:
             v.name for v in self._inputs if v.name not in described and v.typical is None
         ]
         """The inputs for which nothing can stand in."""
+
+    @cached_property
+    def _marginals(self) -> list[Marginal]:
+        return [Marginal(*own) for own in self._described]
+
+    @cached_property
+    def _tables(self) -> np.ndarray:
+        # Where an author has chosen a typical value, that is what an unknown input gets.
+        tables = (
+            own.values if v.typical is None else np.full(len(SCORES), v.code(v.typical))
+            for (v, _), own in zip(self._described, self._marginals, strict=True)
+        )
+        return np.array(list(tables)).ravel()
 
     def complete(self, patients: Patients, spare: int = 0) -> Iterator[Completions]:
         """Every patient once, a few at a time. One with nothing to draw gets one completion.

@@ -38,7 +38,15 @@ class Estimator:
 
     def __init__(self, programs: Programs, targets: tuple[str, ...], judged: bool) -> None:
         self._programs, rulebase = programs, programs.rulebase
-        lowering = Lowering(rulebase, targets, with_bounds=False, judged=judged, in_logarithms=True)
+        unread = set(targets).difference(*(rulebase.reads[name] for name in rulebase.order))
+        lowering = Lowering(
+            rulebase,
+            targets,
+            with_bounds=False,
+            judged=judged,
+            in_logarithms=True,
+            values_only=unread,
+        )
         graph = lowering.graph
         outputs: list[Node] = []
         broken: dict[str, Node] = {}

@@ -1,7 +1,7 @@
 """The degree of each condition and the value of each expression, given what is known."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -62,6 +62,8 @@ class Conditions:
     at_values: bool = False
     """Whether terms and arithmetic read a hesitant number's value, and not all of its bounds.
     Thresholds always read the bounds."""
+    values_only: Collection[str] = ()
+    """The outputs whose hesitation nobody will ask for, so that it need not be recorded."""
     _clauses: dict[tuple, Degree] = field(default_factory=dict, init=False)
     _conditions: dict[tuple, tuple[Condition, Degree]] = field(default_factory=dict, init=False)
     _computed: dict[tuple, Computed] = field(default_factory=dict, init=False)

@@ -43,11 +43,13 @@ class Lowering:
         in_logarithms: bool = False,
         narrowed: Collection[str] = (),
         given: Collection[str] = (),
+        values_only: Collection[str] = (),
     ) -> None:
         self.graph = Graph()
         self.bounds: dict[str, VariableBounds] = {}
+        in_logs = in_logarithms or with_bounds
         self.conditions = Conditions(
-            rulebase, self.graph, self.bounds, with_bounds, judged, in_logarithms or with_bounds
+            rulebase, self.graph, self.bounds, with_bounds, judged, in_logs, values_only=values_only
         )
         self.firings: dict[str, dict[int, Firing]] = {}
         self.results: dict[str, MethodResult] = {}

@@ -163,9 +163,10 @@ def vote(
     for code, name, majority in _majorities(graph, output, firings):
         rivals[code] = _either(majority, candidates[code], Candidate(degree_of(name, False), fires))
     result = decide(output, candidates, rivals)
+    pairs = () if output.name in conditions.values_only else map(pair_of, output.categories)
     result.degrees, result.bounds = (
         [Interval(*map(partial(graph.select, otherwise=0.0), fires, own)) for own in intervals]
-        for intervals in (result.degrees, map(pair_of, output.categories))
+        for intervals in (result.degrees, pairs)
     )
     result.needs_bounds = underflows
     if not conditions.in_logarithms:

@@ -78,7 +78,7 @@ def average(
     values = _values(conditions, firings)
     value = monotone_average(firings, values) if output.ordered else None
     value = bounds = value or weighted_average(graph, strengths, values)
-    if any(degree.hesitant for degree in degrees):
+    if output.name not in conditions.values_only and any(degree.hesitant for degree in degrees):
         reach = [
             concluded(conditions, f, f.conclusions[0], f.degree.extent).interval for f in firings
         ]

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from rulesys.language.diagnostics import Faults
 from rulesys.language.drafts import ShapeDraft, TermDraft
 from rulesys.language.limits import LARGEST
@@ -93,16 +91,8 @@ def _generator(draft: ShapeDraft, faults: Faults) -> Generator | None:
 
 
 def _check_overlap(name: str, shape: Shape, against: Shape, faults: Faults) -> None:
-    """Two straight-sided shapes sum highest at a corner. Curves are searched, then zoomed in on."""
-    curved = shape.outline is None or against.outline is None
-    x = np.union1d(shape.samples(64 if curved else 1), against.samples(64 if curved else 1))
-    if curved:
-        worst = int(np.argmax(shape.degree(x) + against.degree(x)))
-        x = np.union1d(x, np.linspace(x[max(worst - 1, 0)], x[min(worst + 1, len(x) - 1)], 200))
-    mu, nu = shape.degree(x), against.degree(x)
-    worst = int(np.argmax(mu + nu))
-    if mu[worst] + nu[worst] > 1 + 1e-9:
-        at, yes, no = (short_number(v[worst], 6) for v in (x, mu, nu))
+    if (x := shape.overlap(against)) is not None:
+        at, yes, no = (short_number(v, 6) for v in (x, shape.degree(x), against.degree(x)))
         message = (
             f"`{name}` has membership and non-membership that add up to more than 1: "
             f"at {at}, μ = {yes} and ν = {no}"

@@ -143,7 +143,7 @@ class Recalibrator:
     def _loss(self, position: np.ndarray) -> float:
         """The negative log-likelihood for each row."""
         training = self._training
-        given = training.predictions(self.rulebase_with(self._recalibration(position), float))
+        given = training.candidate(self.rulebase_with(self._recalibration(position), float))
         truth, weights = training.observed.values, training.weights * self._counted
         if given.scores is not None:
             chances = given.scores[np.arange(len(truth)), truth]

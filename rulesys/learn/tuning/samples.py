@@ -10,7 +10,7 @@ from rulesys.evaluation.folds import copies, holdout, joined
 from rulesys.evaluation.predictions import Observed, Predictions
 from rulesys.formats.schema import Matrix
 from rulesys.learn.core.censoring import follow_up_shares
-from rulesys.model import Always, IsUnknown, Rulebase, RulesysError, Variable, walk
+from rulesys.model import Always, IsUnknown, Rulebase, RulesysError, Shape, Variable, walk
 from rulesys.model.names import name_key, number_text
 
 FEWEST_ROWS = 20
@@ -19,9 +19,6 @@ _MOST_ROWS = 5000
 
 def outputs_of(rulebase: Rulebase, name: str, patients: Patients) -> Predictions:
     """Any output's results as tuning fits them: a default class has all of the degree."""
-    if _needs_no_proof(rulebase, name) and any(c.states.any() for c in patients.columns.values()):
-        value, degrees = Engine(rulebase).estimate(patients.count, patients.__getitem__, name)
-        return Predictions(value, degrees.T if len(degrees) else None)
     outcomes = Engine(rulebase).evaluate_batch(patients, (name,)).outcomes[name]
     found = Predictions.of_outcomes(rulebase, name, outcomes)
     if found.scores is not None:
@@ -30,15 +27,27 @@ def outputs_of(rulebase: Rulebase, name: str, patients: Patients) -> Predictions
     return found
 
 
-def _needs_no_proof(rulebase: Rulebase, name: str) -> bool:
-    """Whether the estimates are the results: there is a population, and no gap can open.
+def candidate_outputs(rulebase: Rulebase, name: str, patients: Patients) -> Predictions:
+    """The values and degrees of `outputs_of`, for a search. Where it can, it proves no bounds,
+    which are most of the work."""
+    if not _needs_no_proof(rulebase, name):
+        return outputs_of(rulebase, name, patients)
+    value, degrees = Engine(rulebase).estimate(patients.count, patients.__getitem__, name)
+    return Predictions(value, degrees.T if len(degrees) else None)
 
-    Proving bounds for each candidate would cost several times as much.
+
+def _needs_no_proof(rulebase: Rulebase, name: str) -> bool:
+    """Whether the estimates are the results. They count the faint tail of a curve as evidence, so
+    a search could open a gap unnoticed, unless some rule always fires or no term has such a tail.
     """
-    outputs = (v.name for v in rulebase.upstream(name) if v.role == "output")
+    upstream = rulebase.upstream(name)
+    shapes = (own for v in upstream for term in v.terms for own in (term.shape, term.against))
+    is_straight = all(own.outline for own in shapes if isinstance(own, Shape))
     return rulebase.population is not None and all(
-        any(isinstance(rule.condition, Always) for rule in rulebase.active_rules(own).values())
-        for own in outputs
+        (is_straight and v.default is None)
+        or any(isinstance(r.condition, Always) for r in rulebase.active_rules(v.name).values())
+        for v in upstream
+        if v.role == "output"
     )
 
 
@@ -66,6 +75,9 @@ class Sample:
 
     def predictions(self, rulebase: Rulebase) -> Predictions:
         return outputs_of(rulebase, self.output.name, self.patients)
+
+    def candidate(self, rulebase: Rulebase) -> Predictions:
+        return candidate_outputs(rulebase, self.output.name, self.patients)
 
     def scored(self, engine: Engine, cohort: Cohort) -> Scored:
         return Scored(engine, cohort, self.patients, (self.output.name,))

@@ -14,11 +14,9 @@ from itertools import pairwise, product
 import numpy as np
 
 from rulesys.engine import Engine
-from rulesys.language import RulebaseError, parse_rulebase
-from rulesys.language.printer import shape_text
 from rulesys.learn.core.pso import Best, swarm
 from rulesys.learn.tuning.parameters import Parameter, ParameterSet
-from rulesys.learn.tuning.samples import Sample, outputs_of
+from rulesys.learn.tuning.samples import Sample, candidate_outputs
 from rulesys.model import Rulebase, Shape
 
 Values = dict[Parameter, float]
@@ -35,15 +33,7 @@ _THRESHOLD_STEPS = (0.3, 0.3, 0.15, 0.08, 0.04, 0.02)
 _PATIENCE = 20
 """The iterations without a gain after which a swarm stops."""
 
-
-@lru_cache(1024)
-def _overlap(shape: Shape, against: Shape) -> bool:
-    """Whether μ + ν passes 1 anywhere, by the same test that the saved file must pass."""
-    try:
-        parse_rulebase(f"input x term t = {shape_text(shape)} against {shape_text(against)}", "")
-    except RulebaseError:
-        return True
-    return False
+_overlap = lru_cache(1024)(Shape.overlap)
 
 
 class ParameterSearch:
@@ -96,7 +86,7 @@ class ParameterSearch:
         nudge = _NUDGE * (abs(start) or 1.0) * (-1 if start == parameter.most else 1)
         nudged = self._parameters.rulebase_with({parameter: start + nudge})
         before, after = (
-            outputs_of(each, parameter.variable, patients) for each in (rulebase, nudged)
+            candidate_outputs(each, parameter.variable, patients) for each in (rulebase, nudged)
         )
         if before.scores is not None:
             with np.errstate(all="ignore"):
@@ -143,7 +133,7 @@ class ParameterSearch:
             and all(v * k.start > 0 for k, v in values.items() if k.kind == "size")
             and all(k.least <= v <= k.most for k, v in values.items())
             and not any(
-                _overlap(term.shape, term.against)
+                _overlap(term.shape, term.against) is not None
                 for variable in rulebase.variables.values()
                 for term in variable.terms
                 if isinstance(term.against, Shape)
@@ -155,7 +145,7 @@ class ParameterSearch:
         rulebase = self._parameters.rulebase_with(values)
         if not self._is_allowed(values, rulebase):
             return None
-        return self._sample.errors(self._sample.predictions(rulebase)).ravel()
+        return self._sample.errors(self._sample.candidate(rulebase)).ravel()
 
     @staticmethod
     def _misfit(errors: np.ndarray | None) -> float:
