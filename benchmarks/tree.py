@@ -13,8 +13,10 @@ from rulesys.formats.bind import bind
 from rulesys.learn import IFTreeClassifier
 
 LOG_ODDS = {
+    "one line": lambda x: x[0] - 0.5,
     "two strong lines": lambda x: 1.2 * x[0] + 0.8 * x[1] - 1,
     "two mild lines": lambda x: 0.8 * x[0] + 0.6 * x[1],
+    "three mild lines": lambda x: 0.6 * (x[0] + x[1] - x[2]),
     "four lines": lambda x: x[0] + 0.8 * x[1] + 0.6 * x[2] + 0.5 * x[3] - 1,
     "steps": lambda x: 2 * (x[0] > 0.5) + 1.5 * (x[1] > 0) * (x[2] > 0) - 2,
     "a line and a U": lambda x: 1.2 * x[0] + 0.6 * x[1] ** 2 - 1.5,

@@ -3,8 +3,7 @@
 A partition is given by its ramps, in rising order. On each ramp one term falls as the next rises.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -71,26 +70,7 @@ def _shape(up: Span | None, down: Span | None) -> Shape:
     return Shape("rises", up) if up else Shape("falls", down or ())
 
 
-def _against(up: Span | None, down: Span | None, doubts: Mapping[float, float]) -> Shape:
-    """The complement of the term, had each of its corners lain further out by its doubt."""
-
-    def moved(span: Span, sign: int) -> Span:
-        start, end = sorted(float(f"{knot + sign * doubts[knot]:.12g}") for knot in span)
-        return start, end
-
-    if up and down:
-        vertices = zip((*moved(up, -1), *moved(down, 1)), (1.0, 0.0, 0.0, 1.0), strict=True)
-        return Shape("points", tuple(n for vertex, _ in groupby(vertices) for n in vertex))
-    return Shape("falls", moved(up, -1)) if up else Shape("rises", moved(down or (0, 0), 1))
-
-
-def partition_terms(
-    ramps: Sequence[Span], known: np.ndarray, doubts: Mapping[float, float] | None = None
-) -> tuple[Term, ...]:
-    """One more term than there are ramps. `doubts` says how far each corner may be out of place,
-    and gives the terms their non-membership."""
+def partition_terms(ramps: Sequence[Span], known: np.ndarray) -> tuple[Term, ...]:
+    """One more term than there are ramps."""
     sides = zip(_names(ramps, known), [None, *ramps], [*ramps, None], strict=True)
-    return tuple(
-        Term(name, _shape(up, down), _against(up, down, doubts) if doubts else None)
-        for name, up, down in sides
-    )
+    return tuple(Term(name, _shape(up, down)) for name, up, down in sides)

@@ -7,38 +7,19 @@ from typing import assert_never
 import numpy as np
 
 from rulesys.learn.core.findings import InTerm, OneOf, Ramp, Unmeasured, strength
-from rulesys.learn.core.naming import readable
-from rulesys.learn.core.partition import partition_terms, readable_knots
 from rulesys.learn.core.soft_labels import sample_rows, soft_labels
 from rulesys.learn.core.training import Training
-from rulesys.learn.tree.fitting import CornerFit, calibrated, corners_of, directed, fitted_leaves
+from rulesys.learn.tree.fitting import CornerFit, calibrated, directed, fitted_leaves
 from rulesys.learn.tree.growth import Fork, Grower
 from rulesys.learn.tree.hesitation import hesitation
 from rulesys.learn.tree.nodes import Branch, Limits, Node
 from rulesys.learn.tree.questions import Path, codes_left, narrows
-from rulesys.model import Term, Variable
+from rulesys.learn.tree.terms import learned_terms
+from rulesys.model import Variable
 
 _MOST_SEARCHED = 2500
 """The tree is grown on this many rows. Its leaves are fitted to more."""
 _MOST_FITTED = 20_000
-
-
-def _learned_terms(
-    fit: CornerFit, knots: np.ndarray, errors: np.ndarray, training: Training
-) -> dict[int, tuple[Term, ...]]:
-    """`errors` is the doubt in each of the knots."""
-    terms = {}
-    for position in dict.fromkeys(ramp.position for ramp in fit.ramps):
-        own = [at for at, corner in enumerate(fit.corners) if corner.position == position]
-        known = training.known(position)
-        short = readable_knots(knots[own].tolist(), known)
-        moved = dict(zip((fit.corners[at] for at in own), short, strict=True))
-        ends = (corners_of(ramp) for ramp in fit.ramps if ramp.position == position)
-        doubts = {k: readable(error, 0.0, 1) for k, error in zip(short, errors[own], strict=True)}
-        # Hesitant terms share a patient out unevenly, which could bend a direction slightly.
-        spans = [(moved[start], moved[end]) for start, end in ends]
-        terms[position] = partition_terms(spans, known, None if training.directions else doubts)
-    return terms
 
 
 def _branch(path: Path, ramps: list[Ramp], variables: tuple[Variable, ...]) -> Branch:
@@ -81,8 +62,8 @@ def distilled(training: Training, limits: Limits) -> tuple[Node, tuple[Variable,
     tree = fit.fitted()
     tree = tree._replace(values=calibrated(tree.values, tree.shares, part))
     sampled = len(rows) / len(training.target)
-    margins, doubts = hesitation(tree, fit.doubt_effects(tree), part, sampled, training.positive)
-    terms = _learned_terms(fit, tree.knots, doubts, training)
+    doubts = hesitation(tree, fit.doubt_effects(tree), part, sampled, training.positive)
+    terms = learned_terms(fit, tree.knots, doubts, training)
     variables = tuple(
         replace(v, terms=terms.get(at, v.terms)) for at, v in enumerate(training.variables)
     )
@@ -96,7 +77,7 @@ def distilled(training: Training, limits: Limits) -> tuple[Node, tuple[Variable,
     reach = np.array([strengths(leaf) for leaf in leaves])
     rows = sample_rows(training, _MOST_FITTED)
     values = directed(root, fitted_leaves(reach[:, rows], reference[rows]), training)
-    margins = reference.scale * margins
+    margins = reference.scale * doubts.margins
     values = reference.offset + reference.scale * values
     counts = training.labels @ reach.T if training.classes else reach.sum(axis=1)[None]
 

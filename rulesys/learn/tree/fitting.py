@@ -4,7 +4,7 @@ The tree predicts Σ w_l v_l over its leaves. Giving each leaf the mean of its o
 smooth twice and pull every risk towards the average, so the leaves are fitted jointly.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from rulesys.learn.core.soft_labels import Reference
 from rulesys.learn.core.training import Training
 from rulesys.learn.tree.growth import Fork
 from rulesys.learn.tree.questions import Question, corner_choices, degree
+from rulesys.learn.tree.tails import Tail, tails_of
 
 _PRIOR = 0.5
 """The precision with which a leaf's log-odds, or its standardised number, is drawn towards the
@@ -150,12 +151,14 @@ class FittedTree(NamedTuple):
 
 
 class DoubtEffects(NamedTuple):
-    """Each is classes × corners × rows, for a doubt of one width of the corner's ramp."""
+    """Each is classes × doubts × rows: for each corner a doubt of one width of its ramp, and then
+    for each tail the greatest bend."""
 
     widening: np.ndarray
     """Of the prediction's range."""
     shift: np.ndarray
     """Of the prediction itself."""
+    tails: list[Tail]
 
 
 class CornerFit:
@@ -181,12 +184,15 @@ class CornerFit:
         starts, ends = knots[self._starts, None], knots[self._ends, None]
         along = np.clip((self._values - starts) / (ends - starts), 0, 1)
         answers = self._fixed | dict(zip(self.ramps, along, strict=True))
+        return answers, self._reach(answers)
+
+    def _reach(self, answers: Mapping[Question, np.ndarray]) -> dict[Fork, np.ndarray]:
         reach = {self._root: np.ones(len(self._training.target))}
         for fork in self._splits:
             no, yes = fork.children
             reach[yes] = reach[fork] * answers[yes.answer.question]
             reach[no] = reach[fork] - reach[yes]
-        return answers, reach
+        return reach
 
     def _by_corner(
         self,
@@ -230,16 +236,27 @@ class CornerFit:
     def doubt_effects(self, tree: FittedTree) -> DoubtEffects:
         """The engine lets each leaf's weight rise by itself, so leaves that pull in opposite ways
         add to the range, though they cancel in the prediction."""
-        expected = tree.values @ tree.shares
+        spans = list(zip(tree.knots[self._starts], tree.knots[self._ends], strict=True))
+        tails = list(tails_of(self.ramps, spans, self._training))
+        answers, expected = self._forward(tree.knots)[0], tree.values @ tree.shares
+
+        def rises() -> Iterator[np.ndarray]:
+            for step in np.diag(_USUAL_DOUBT * tree.widths):
+                down, up = (self._shares(self._forward(tree.knots + s)[1]) for s in (-step, step))
+                yield np.maximum(np.maximum(down, up) - tree.shares, 0) / _USUAL_DOUBT
+            for tail in tails:
+                at = self.ramps.index(tail.ramp)
+                bent = self._reach(answers | {tail.ramp: tail.degree(self._values[at], spans[at])})
+                yield np.maximum(self._shares(bent) - tree.shares, 0)
+
         pulls = np.abs(tree.values[:, :, None] - expected[:, None])
-        widening, shift = np.zeros((2, *tree.by_corner.shape))
-        for place, step in enumerate(np.diag(_USUAL_DOUBT * tree.widths)):
-            down, up = (self._shares(self._forward(tree.knots + s)[1]) for s in (-step, step))
-            rises = np.maximum(np.maximum(down, up) - tree.shares, 0)
-            widening[:, place] = np.einsum("clr,lr->cr", pulls, rises)
+        classes, rows = expected.shape
+        widening, shift = np.zeros((2, classes, len(tree.knots) + len(tails), rows))
+        for place, own in enumerate(rises()):
+            widening[:, place] = np.einsum("clr,lr->cr", pulls, own)
             # A hesitant leaf votes with the middle of its degree.
-            shift[:, place] = (tree.values @ rises - expected * rises.sum(axis=0)) / 2
-        return DoubtEffects(widening / _USUAL_DOUBT, shift / _USUAL_DOUBT)
+            shift[:, place] = (tree.values @ own - expected * own.sum(axis=0)) / 2
+        return DoubtEffects(widening, shift, tails)
 
     def _shares(self, reach: Mapping[Fork, np.ndarray]) -> np.ndarray:
         return np.array([reach[leaf] for leaf in self._leaves])

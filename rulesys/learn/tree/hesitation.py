@@ -1,6 +1,6 @@
-"""Learns hesitation: a margin for each leaf and a doubt for each corner of a term.
+"""Learns hesitation: a margin for each leaf, and a doubt for each corner and tail of a term.
 
-A patient's interval has a half width of about Σ w_l·margin_l + Σ widening_c·doubt_c / 2.
+A patient's interval has a half width of about Σ w_l·margin_l + Σ widening_d·doubt_d / 2.
 The margins and doubts are fitted so that this matches the error that is to be expected there.
 """
 
@@ -12,6 +12,7 @@ from scipy.optimize import lsq_linear
 
 from rulesys.learn.core.soft_labels import Reference
 from rulesys.learn.tree.fitting import CORNER_PRIOR, DoubtEffects, FittedTree, variances
+from rulesys.learn.tree.tails import Tail
 
 _CHOICE = 3.0
 """Choosing a split costs about three degrees of freedom, and the delta method counts one."""
@@ -26,6 +27,8 @@ class Hesitation(NamedTuple):
     """Classes × leaves."""
     doubts: np.ndarray
     """For each corner."""
+    tails: dict[Tail, float]
+    """Each with its share of the greatest hesitation."""
 
 
 def _bounded_fit(
@@ -41,10 +44,15 @@ def _bounded_fit(
 def _harmless_doubts(
     shift: np.ndarray, expected: np.ndarray, reference: Reference, sampled: float
 ) -> np.ndarray:
-    """Where many patients lie at a corner, as on a short scale, doubt would move their risk."""
+    """Where many patients lie at a corner, as on a short scale, doubt would move their risk.
+
+    A doubt d costs a·d² / 2 − b·d of the log likelihood; b > 0 if the move is for the better.
+    """
     spreads = np.ones_like(expected) if reference.is_number else expected + 1e-6  # Pearson's χ²
-    harms = np.einsum("ckr,cr->k", shift**2, reference.weights / sampled / spreads) / 2
-    return np.minimum(np.sqrt(_MOST_HARM / (harms + 1e-12)), _MOST_DOUBT)
+    weights = reference.weights / sampled / spreads
+    a = np.einsum("ckr,cr->k", shift**2, weights) + 1e-12
+    b = np.einsum("ckr,cr->k", shift, weights * (reference.labels - expected))
+    return (b + np.sqrt(b**2 + 2 * _MOST_HARM * a)) / a
 
 
 def hesitation(
@@ -57,7 +65,9 @@ def hesitation(
     """
     leaves, expected = len(tree.shares), tree.values @ tree.shares
     prior = np.append(np.ones(leaves), np.full(len(tree.widths), CORNER_PRIOR))
+    sizes = [len(tree.widths), len(effects.tails)]
     most_doubts = _harmless_doubts(effects.shift, expected, reference, sampled)
+    most_doubts = most_doubts.clip(1e-9, np.repeat([_MOST_DOUBT, 1.0], sizes))
     found = []
     for code, values in enumerate(tree.values):
         by_corner = tree.by_corner[code] * tree.widths[:, None]
@@ -69,7 +79,10 @@ def hesitation(
         room = np.full(leaves, np.inf) if reference.is_number else np.minimum(values, 1 - values)
         high = np.append(room, most_doubts)
         least = np.repeat([_LEAST_MARGIN, _LEAST_DOUBT], [leaves, len(tree.widths)])
-        low = np.minimum(least / np.sqrt(information.diagonal()), high / 2)
+        least = np.append(least / np.sqrt(information.diagonal()), np.zeros(len(effects.tails)))
+        low = np.minimum(least, high / 2)
         design = np.vstack([tree.shares, effects.widening[code] / 2])
         found.append(_bounded_fit(design, errors, low, high))
-    return Hesitation(np.array(found)[:, :leaves], found[positive][leaves:] * tree.widths)
+    doubts, bends = np.split(found[positive][leaves:], sizes[:1])
+    tails = dict(zip(effects.tails, bends.tolist(), strict=True))
+    return Hesitation(np.array(found)[:, :leaves], doubts * tree.widths, tails)

@@ -54,6 +54,31 @@ def test_hesitation_falls_as_data_grow_and_is_widest_where_the_tree_is_most_wron
     assert min(ratios) > 1 and np.mean(ratios) > 2
 
 
+def test_beyond_the_last_corner_risk_goes_on_rising_and_the_tree_hesitates():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["urea", "age"])
+    y = pd.Series(1 * (rng.logistic(size=4000) < 0.8 * X.urea + 0.6 * X.age), name="ill")
+    model = IFTreeClassifier(max_rules=4).fit(X, y)
+    corner = model.rulebase_.model.variables["urea"].terms[-1].shape.parameters[-1]
+    new = pd.DataFrame({"urea": [0, corner + 0.1, corner + 0.6], "age": 0.0})
+    risks, widths = model.predict_proba(new)[:, 1], hesitations(model.rulebase_, new)
+    assert risks[0] < risks[1] < risks[2] - 0.002
+    assert widths[1] > 1.5 * widths[0]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_non_membership_stays_within_bounds_on_any_scale(seed):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(4, 500))
+    columns = np.exp(2 * z[0]), np.round(10 + 3 * z[1]), 7.4 + z[2] / 20, z[3] * 1e-7
+    X = pd.DataFrame(dict(zip("abcd", columns, strict=True)))
+    text = IFTreeClassifier().fit(X, rng.logistic(size=500) < z.sum(axis=0)).rulebase_.text
+    for variable in rulesys.parse(text).model.inputs:
+        x = np.sort(X[variable.name])
+        for term in variable.terms:
+            assert (term.shape.degree(x) + term.against.degree(x)).max() <= 1 + 1e-9
+
+
 def test_terms_add_to_the_hesitation_and_a_complete_patient_still_gets_a_class():
     model = IFTreeClassifier().fit(*patients(500)[:2])
     system, X = model.rulebase_, read_by(model, patients(60, seed=1)[0])
