@@ -43,6 +43,11 @@ class RuleTrace(NamedTuple):
     conclusions: tuple[tuple[Conclusion, Bounds | None], ...]
     """Each with its number or points, if it has any."""
 
+    @property
+    def is_only_hesitant(self) -> bool:
+        """For a patient of whom all is known."""
+        return self.firing.low == 0 < self.firing.high
+
 
 class Trace(NamedTuple):
     rules: tuple[RuleTrace, ...]

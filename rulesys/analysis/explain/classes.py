@@ -240,7 +240,8 @@ def of_votes(working: Working) -> Reasoning:
     for rule in rules:
         share = rule.relative * votes(rule) / whole
         amount = 100 * share * rate(rule)
-        addends.append(Addend(Bounds(amount, amount), partial(describe, rule, share), share))
+        told = partial(describe, rule, share)
+        addends.append(Addend(Bounds(amount, amount), told, share, rule.is_only_hesitant))
     section = totals.add_up(addends, 0, most=MOST_RULES, effect=totals.percentage_text)
     return Reasoning((replace(section, title=f"risk of {title}", category=name),), steps)
 

@@ -125,9 +125,10 @@ def of_average(working: Working) -> Reasoning:
 
     addends = []
     for rule in rules:
-        amount = _number(rule).low * rule.relative / whole
+        amount, share = _number(rule).low * rule.relative / whole, rule.relative / whole
         # A rule that gives 0 adds nothing, but its share is what holds the average down.
-        addends.append(Addend(Bounds(amount, amount), partial(describe, rule), rule.relative))
+        told = partial(describe, rule)
+        addends.append(Addend(Bounds(amount, amount), told, share, rule.is_only_hesitant))
     return _total(working, addends, MOST_RULES)
 
 

@@ -20,6 +20,8 @@ from rulesys.model.names import counted, number_text, short_number
 MOST_PARTS = 20
 _MOST_ADDENDS = 200
 """`let`s are opened up to this many: each may name another twice, which doubles the count."""
+_MINOR_SHARE = 0.1
+"""Of the votes and of the total. A rule that is only hesitant needs more for a line of its own."""
 
 Signs = Mapping[str, float]
 """How each class's points count towards a total. The key is empty for an output's number."""
@@ -32,6 +34,8 @@ class Addend(NamedTuple):
     """Called only if it is shown, since a sum may have thousands of them."""
     rank: float | None = None
     """How much it matters, if that is not the size of its amount."""
+    is_only_hesitant: bool = False
+    """Whether its rule has no membership, and fires only because it is not ruled out."""
 
 
 def add_up(
@@ -44,9 +48,16 @@ def add_up(
     """The largest parts first, then the rest as one part, then those that are not yet known."""
     effect = effect or signed_text
     known = [a for a in addends if is_point(a.amount) and (a.amount.low or a.rank)]
-    known.sort(key=lambda addend: -(addend.rank or abs(addend.amount.low)))
+    least = _MINOR_SHARE * sum(abs(a.amount.low) for a in known)
+
+    def is_minor(own: Addend) -> bool:
+        is_small = abs(own.amount.low) <= least and (own.rank or 0) < _MINOR_SHARE
+        return own.is_only_hesitant and is_small
+
+    known.sort(key=lambda a: (is_minor(a), -(a.rank or abs(a.amount.low))))
+    told = min(most, sum(not is_minor(a) for a in known) or most)
     unknown = [addend for addend in addends if not is_point(addend.amount)]
-    known, unknown = _with_rest(known, most), _with_rest(unknown, most)
+    known, unknown = _with_rest(known, told), _with_rest(unknown, most)
     shown = [Bounds(x, x) for x in _apportioned([a.amount.low for a in known], decimals)]
     shown += [Bounds(*(round(end, decimals) for end in a.amount)) for a in unknown]
     parts = tuple(

@@ -217,6 +217,21 @@ def test_an_open_class_names_the_classes_that_are_left():
     )
 
 
+def test_small_votes_that_come_only_from_hesitation_share_a_line():
+    rules = """input x term high = rises(0, 4) term low = falls(0, 2) against rises(0, 10)
+    output ill values no, yes method vote
+    rule if x is high then ill is yes with (0.8, 0.2) and ill is no with (0.2, 0.8)
+    rule if x is low then ill is yes with (0.2, 0.8) and ill is no with (0.8, 0.2)
+    rule if x is low then ill is yes with (0.6, 0.4) and ill is no with (0.4, 0.6)"""
+    # At 9 the strengths are 1, 0.05 and 0.05; at 5 they are 1, 0.25 and 0.25.
+    assert told(rules, x=9).splitlines()[1:] == [
+        "    73%  x 9 is high: 90.9% of the votes, at 80%",
+        "     3%  2 other rules",
+        "  = 76%  risk of yes",
+    ]
+    assert told(rules, x=5).count("16.7% of the votes") == 2
+
+
 def test_votes_add_up_to_the_risk():
     rules = """input x term high = rises(0, 4) output ill values no, yes method vote
     rule if x is high then ill is yes with (0.8, 0.2) and ill is no with (0.2, 0.8)
