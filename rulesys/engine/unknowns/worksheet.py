@@ -118,7 +118,9 @@ class Worksheet:
         """Works in place, and yields each reason that applies: its output, its text, the columns
         that were searched, and their numbers. The variables in `fixed` keep their `is unknown`."""
         states = sheet[2 * len(self._inputs) : 3 * len(self._inputs)]
-        vague, sheet[self._invalid] = self._reads @ (states >= _STATES).astype(np.float32) > 0
+        at_least = (states >= _STATES).astype(np.float32)
+        # Not `@`, which wakes BLAS's threads. They then spin on the cores that are scoring.
+        vague, sheet[self._invalid] = np.einsum("ti,sip->stp", self._reads, at_least) > 0
         is_open = vague | (sheet.take(self._statuses, axis=0) == float(Status.UNDETERMINED))
         tested = self._programs.point(self._targets, judged).tested
         for name, chosen in zip(self._targets, is_open, strict=True):

@@ -83,7 +83,7 @@ class _Patients:
             numbers = numbers[~np.isnan(numbers)]
             self._count[at] += len(numbers)
             self._sum[at] += numbers.sum()
-            self._squares[at] += numbers @ numbers
+            self._squares[at] += np.square(numbers).sum()
             self._min[at] = numbers.min(initial=self._min[at])
             self._max[at] = numbers.max(initial=self._max[at])
         for label in set(self._labels):
