@@ -188,6 +188,13 @@ class Grower:
             fork.children.append(child := Fork((*fork.path, Answer(question, answer))))
             leaves[child] = self._leaf(child.path, degrees)
 
+    def _has_cases(self, leaf: _Leaf, asked: int) -> bool:
+        """Whether both answers have patients who meet them by at least half. Many faint degrees
+        can add up to a leaf's weight, but they give an expert no case to check it by."""
+        yes = leaf.degrees * self._degrees[asked]
+        cases = (self._weights[own >= 0.5].sum() for own in (yes, leaf.degrees - yes))
+        return bool(min(cases) >= _FEWEST_CASES[0])
+
     def _room(self, leaves: dict[Fork, _Leaf], inputs: set[int]) -> int:
         """How many more splits there can be below the leaves that may ask about all of these."""
         free = (leaf for leaf in leaves.values() if inputs <= {*self._positions[leaf.allowed]})
@@ -206,7 +213,11 @@ class Grower:
             if gains.max() < least:
                 break
             place, column = np.unravel_index(gains.argmax(), gains.shape)
-            self._split(list(leaves)[place], int(self._asks[column]), leaves)
-            unread.discard(int(self._positions[self._asks[column]]))
+            fork, asked = list(leaves)[place], int(self._asks[column])
+            if not (self._is_forced[asked] or self._has_cases(leaves[fork], asked)):
+                leaves[fork].allowed[asked] = False
+                continue
+            self._split(fork, asked, leaves)
+            unread.discard(int(self._positions[asked]))
             self._training.progress(f"{len(leaves)} of at most {most} leaves")
         return root

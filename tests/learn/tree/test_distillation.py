@@ -189,3 +189,15 @@ def test_rounding_does_not_undo_a_direction(seed):
     model = IFTreeRegressor(include=["a", "b"], lowers=["b"]).fit(X, y)
     grid = pd.DataFrame(product([-1, 0, 1], np.linspace(-1, 1, 9)), columns=["a", "b"])
     assert np.diff(model.predict(grid).reshape(3, 9)).max() <= 1e-12
+
+
+@pytest.mark.parametrize("seed", [2, 11, 14])
+def test_every_leaf_has_cases_though_inputs_rise_together(seed):
+    """Here few patients have one input high and another low, though many are faintly so."""
+    rng = np.random.default_rng(seed)
+    x = 0.6 * rng.normal(size=(4, 2000)) + 0.8 * rng.normal(size=2000)
+    y = rng.random(2000) < expit(0.8 * x.sum(axis=0) - 1)
+    model = IFTreeClassifier().fit(pd.DataFrame(np.exp(x.T / 2), columns=list("abcd")), y)
+    rules = model.rulebase_.model.rules
+    assert len(rules) > 4
+    assert min(rule.evidence.cases for rule in rules) >= 3
