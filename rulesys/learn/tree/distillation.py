@@ -7,9 +7,9 @@ from typing import assert_never
 import numpy as np
 
 from rulesys.learn.core.findings import InTerm, OneOf, Ramp, Unmeasured, strength
-from rulesys.learn.core.soft_labels import sample_rows, soft_labels
+from rulesys.learn.core.soft_labels import Reference, sample_rows, soft_labels
 from rulesys.learn.core.training import Training
-from rulesys.learn.tree.fitting import CornerFit, calibrated, directed, fitted_leaves
+from rulesys.learn.tree.fitting import CornerFit, FittedTree, calibrated, directed, fitted_leaves
 from rulesys.learn.tree.growth import Fork, Grower
 from rulesys.learn.tree.hesitation import hesitation
 from rulesys.learn.tree.nodes import Branch, Limits, Node
@@ -52,14 +52,26 @@ def _findings(path: Path, branches: Mapping[Path, Branch]) -> list[Branch]:
     ]
 
 
+def _fitted(
+    root: Fork, training: Training, reference: Reference
+) -> tuple[Fork, CornerFit, FittedTree]:
+    """Moving the corners can take a leaf's last case from it, and then the leaf goes."""
+    fit = CornerFit(root, training, reference)
+    tree = fit.fitted()
+    empty = [
+        leaf
+        for leaf, shares in zip(root.leaves(), tree.shares, strict=True)
+        if shares.max() < 0.5 and leaf.answer.question.position not in training.forced
+    ]
+    return _fitted(root.without(empty), training, reference) if empty else (root, fit, tree)
+
+
 def distilled(training: Training, limits: Limits) -> tuple[Node, tuple[Variable, ...]]:
     """The tree, and the variables with their terms."""
     reference = soft_labels(training)
     rows = sample_rows(training, _MOST_SEARCHED)
     sample, part = training.subset(rows), reference[rows]
-    root = Grower(sample, part, limits).grow()
-    fit = CornerFit(root, sample, part)
-    tree = fit.fitted()
+    root, fit, tree = _fitted(Grower(sample, part, limits).grow(), sample, part)
     tree = tree._replace(values=calibrated(tree.values, tree.shares, part))
     sampled = len(rows) / len(training.target)
     doubts = hesitation(tree, fit.doubt_effects(tree), part, sampled, training.positive)

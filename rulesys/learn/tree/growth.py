@@ -7,6 +7,7 @@ is still unexplained (Chen, Cowan and Grant's orthogonal least squares).
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -59,6 +60,14 @@ class Fork:
 
     def leaves(self) -> list["Fork"]:
         return [fork for fork in self.forks() if not fork.children]
+
+    def without(self, leaves: Collection["Fork"], path: Path = ()) -> "Fork":
+        """A copy in which the sibling of each of these leaves takes their parent's place."""
+        kept = [child for child in self.children if child not in leaves]
+        if len(kept) == 1:
+            return kept[0].without(leaves, path)
+        children = [child.without(leaves, (*path, child.answer)) for child in kept]
+        return Fork(path, self.question if kept else None, children, self.gain)
 
 
 @dataclass
@@ -189,11 +198,10 @@ class Grower:
             leaves[child] = self._leaf(child.path, degrees)
 
     def _has_cases(self, leaf: _Leaf, asked: int) -> bool:
-        """Whether both answers have patients who meet them by at least half. Many faint degrees
+        """Whether each answer has a patient who meets it by at least half. Many faint degrees
         can add up to a leaf's weight, but they give an expert no case to check it by."""
         yes = leaf.degrees * self._degrees[asked]
-        cases = (self._weights[own >= 0.5].sum() for own in (yes, leaf.degrees - yes))
-        return bool(min(cases) >= _FEWEST_CASES[0])
+        return bool(min(yes.max(), (leaf.degrees - yes).max()) >= 0.5)
 
     def _room(self, leaves: dict[Fork, _Leaf], inputs: set[int]) -> int:
         """How many more splits there can be below the leaves that may ask about all of these."""

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
 
 import rulesys
 from rulesys.learn import IFTreeClassifier, IFTreeRegressor
@@ -191,13 +192,11 @@ def test_rounding_does_not_undo_a_direction(seed):
     assert np.diff(model.predict(grid).reshape(3, 9)).max() <= 1e-12
 
 
-@pytest.mark.parametrize("seed", [2, 11, 14])
-def test_every_leaf_has_cases_though_inputs_rise_together(seed):
-    """Here few patients have one input high and another low, though many are faintly so."""
-    rng = np.random.default_rng(seed)
-    x = 0.6 * rng.normal(size=(4, 2000)) + 0.8 * rng.normal(size=2000)
-    y = rng.random(2000) < expit(0.8 * x.sum(axis=0) - 1)
-    model = IFTreeClassifier().fit(pd.DataFrame(np.exp(x.T / 2), columns=list("abcd")), y)
-    rules = model.rulebase_.model.rules
-    assert len(rules) > 4
-    assert min(rule.evidence.cases for rule in rules) >= 3
+@pytest.mark.parametrize("seed", range(3))
+def test_every_leaf_has_a_case_though_inputs_rise_together(seed):
+    """No flower has wide petals that are short, though many are faintly so."""
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    for train, _ in StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y):
+        rules = IFTreeClassifier().fit(X.iloc[train], y[train]).rulebase_.model.rules
+        assert len(rules) >= 3
+        assert min(rule.evidence.cases for rule in rules) >= 1
