@@ -58,12 +58,16 @@ def _fitted(
     """Moving the corners can take a leaf's last case from it, and then the leaf goes."""
     fit = CornerFit(root, training, reference)
     tree = fit.fitted()
-    empty = [
+    placed = dict(zip(fit.corners, tree.knots.tolist(), strict=True))
+    while empty := [
         leaf
         for leaf, shares in zip(root.leaves(), tree.shares, strict=True)
         if shares.max() < 0.5 and leaf.answer.question.position not in training.forced
-    ]
-    return _fitted(root.without(empty), training, reference) if empty else (root, fit, tree)
+    ]:
+        root = root.without(empty)
+        fit = CornerFit(root, training, reference)
+        tree = fit.with_corners(placed)
+    return root, fit, tree
 
 
 def distilled(training: Training, limits: Limits) -> tuple[Node, tuple[Variable, ...]]:

@@ -97,12 +97,15 @@ def _minimised(
     return found.x
 
 
+def _likeliest_values(shares: np.ndarray, reference: Reference) -> np.ndarray:
+    leaves = _Leaves(shares, reference)
+    return leaves.values(_minimised(lambda at: leaves.loss(at, shares)[:2], leaves.size))
+
+
 def fitted_leaves(strengths: np.ndarray, reference: Reference) -> np.ndarray:
     """Classes × leaves, for rules with these strengths."""
     shares = strengths / strengths.sum(axis=0)
-    leaves = _Leaves(shares, reference)
-    values = leaves.values(_minimised(lambda at: leaves.loss(at, shares)[:2], leaves.size))
-    return calibrated(values, shares, reference)
+    return calibrated(_likeliest_values(shares, reference), shares, reference)
 
 
 def calibrated(values: np.ndarray, shares: np.ndarray, reference: Reference) -> np.ndarray:
@@ -296,6 +299,12 @@ class CornerFit:
                 break
             knots = tree.knots
         return tree
+
+    def with_corners(self, placed: Mapping[Corner, float]) -> FittedTree:
+        """Only the leaves are fitted."""
+        knots = np.array([placed[corner] for corner in self.corners])
+        shares = self._shares(self._forward(knots)[1])
+        return self._tree(knots, _likeliest_values(shares, self._reference))
 
 
 def _parting(one: Fork, other: Fork, position: int) -> bool:
