@@ -12,14 +12,13 @@ test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto
 
 # The oldest Python and libraries that pyproject.toml allows. First the wheel runs outside the
-# checkout; then come the tests that lean most on libraries.
+# checkout; then come the tests that lean most on libraries, after a plain install as in the README.
 test-oldest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python 3.11 $(OLDEST)
 	$(BIN)/uv build --quiet --out-dir $(OLDEST)/dist
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
 		--requirement pyproject.toml --extra test $(OLDEST)/dist/*.whl
 	$(OLDEST)/bin/pytest -q tests/test_install.py
-	$(BIN)/uv pip install --quiet --python $(OLDEST) --no-deps --editable .
 	$(OLDEST)/bin/pytest -q -n auto --disable-warnings tests/cli tests/formats tests/editor \
 		tests/service tests/studies tests/validation tests/test_frozen.py tests/test_entry_points.py
 

@@ -6,9 +6,10 @@ from pathlib import PurePath
 
 from rulesys.analysis.seals import outdated
 from rulesys.editor.documents import Document
-from rulesys.editor.workspace import SHIPPED_FOLDER, Workspace, subject
+from rulesys.editor.workspace import Workspace, subject
 from rulesys.engine import Engine
 from rulesys.language import Analysis, Diagnostic, Library, Mention, analyse
+from rulesys.language.folders import SHIPPED_FOLDER
 from rulesys.language.library import shipped
 from rulesys.language.scanner import scan
 from rulesys.model import Category, Rulebase, RulesysError, SourceSpan

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -13,10 +12,9 @@ from rulesys.editor.documents import Document
 from rulesys.language import Analysis, Library, Mention, analyse
 from rulesys.language.excerpts import used_names
 from rulesys.language.files import read_source
+from rulesys.language.folders import SHIPPED_FOLDER
 from rulesys.language.library import ENDING, SourceFile, shipped
 from rulesys.model import RulesysError
-
-SHIPPED_FOLDER = Path(str(files("rulesys.rulebases")))
 
 _Lookups = dict[tuple[str, bool], SourceFile | str]
 

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from rulesys.language.files import read_source
+from rulesys.language.folders import SHIPPED_FOLDER
 from rulesys.model import Rulebase, RulesysError
 from rulesys.model.names import nearest
 
@@ -31,12 +31,12 @@ class SourceFile(NamedTuple):
 
 def shipped() -> list[str]:
     """The names that `load` takes in place of a path."""
-    entries = files("rulesys.rulebases").iterdir()
+    entries = SHIPPED_FOLDER.iterdir()
     return sorted(e.name.removesuffix(ENDING) for e in entries if e.name.endswith(ENDING))
 
 
 def shipped_text(name: str) -> str:
-    return files("rulesys.rulebases").joinpath(name + ENDING).read_text(encoding="utf-8")
+    return SHIPPED_FOLDER.joinpath(name + ENDING).read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib.resources import files
 from importlib.util import cache_from_source
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 from rulesys.language.diagnostics import Faults
 from rulesys.language.drafter import Drafter
 from rulesys.language.drafts import DeclarationDraft
+from rulesys.language.folders import GRAMMAR_FILE
 from rulesys.language.limits import DEEPEST
 from rulesys.language.scanner import OPENERS, PlacedToken, scan
 from rulesys.language.syntax_errors import ends_in_an_opener, report_unexpected
@@ -34,7 +34,7 @@ class Parsed:
 @cache
 def _grammar() -> tuple[Lark, dict[str, str]]:
     """The parser, and the terminal for each keyword and sign."""
-    text = files("rulesys.grammar").joinpath("rules.lark").read_text(encoding="utf-8")
+    text = GRAMMAR_FILE.read_text(encoding="utf-8")
     # Building the tables takes longer than evaluating a patient, so they are kept with the
     # bytecode. Lark builds them again if the file is stale, damaged or cannot be written.
     tables = Path(cache_from_source(__file__)).with_suffix(".tables")
