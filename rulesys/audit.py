@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from rulesys.analysis.seals import review_state
 from rulesys.api import Result, System
+from rulesys.language.files import lock_file
 from rulesys.model import RulesysError
 from rulesys.model.names import counted
 
@@ -79,6 +80,8 @@ class EvaluationLog:
         }
         line = json.dumps(entry | result.to_dict(), allow_nan=False).encode() + b"\n"
         with self._lock, self._appending() as file:
+            # Without the lock, a line that another process is writing would look cut short.
+            lock_file(file.fileno(), wait=True)
             # A line that a full disk cut short must not swallow the next one.
             if file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)

@@ -2,7 +2,7 @@ import hashlib
 import json
 import os
 import stat
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import replace
 from importlib.metadata import version
@@ -148,6 +148,19 @@ def test_threads_and_a_line_cut_short_lose_no_entry(tmp_path):
     first, *rest = (entry for _, entry in log.entries())
     assert first is None
     assert {e["patient"]["bilirubin"] for e in rest} == {f"{n} mg/dL" for n in range(40)}
+
+
+def test_a_line_that_another_process_is_writing_is_not_taken_as_cut_short(tmp_path):
+    fcntl = pytest.importorskip("fcntl")
+    log, result = EvaluationLog(tmp_path / "log.jsonl"), rulesys.parse(RULES).evaluate(bilirubin=1)
+    log.append(result)
+    line = log.path.read_bytes()
+    with ThreadPoolExecutor(1) as pool, log.path.open("ab", 0) as other:
+        fcntl.flock(other, fcntl.LOCK_EX)
+        other.write(line[:20])
+        wait([pool.submit(log.append, result)], timeout=0.2)
+        other.write(line[20:])
+    assert len(logged(log.path)) == 3
 
 
 def test_diff_replays_a_log_in_the_units_that_were_meant(cli, rules):

@@ -72,7 +72,7 @@ def writing_unseen(path: Path) -> Iterator[IO[bytes]]:
         with draft.open("wb") if nameless is None else os.fdopen(os.dup(nameless), "wb") as file:
             yield file
         if nameless is not None:
-            _lock(nameless)
+            lock_file(nameless)
             os.fchmod(nameless, draft.stat().st_mode)
             draft.unlink()
             # Without a directory's descriptor, Python would link to the link and not to the file.
@@ -85,7 +85,7 @@ def _draft_beside(target: Path) -> Iterator[Path]:
     draft = target.with_name(f"{_DRAFT}{secrets.token_hex(4)}.{target.name[-60:]}")
     try:
         with draft.open("xb") as file:
-            if not _lock(file.fileno()):
+            if not lock_file(file.fileno()):
                 file.close()  # Windows cannot rename an open file
             yield draft
     finally:
@@ -93,14 +93,14 @@ def _draft_beside(target: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-def _lock(descriptor: int) -> bool:
-    """False if another process holds it, or the system has no such locks."""
+def lock_file(descriptor: int, *, wait: bool = False) -> bool:
+    """Until it is closed. False if another process holds it, or the system has no such locks."""
     if sys.platform == "win32":
         return False
     import fcntl
 
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
         return False
     return True
@@ -114,7 +114,7 @@ def _remove_abandoned_drafts(folder: Path) -> None:
                 abandoned = age > _STALE_SECONDS
             elif abandoned := draft.is_file() and age > _NEW_SECONDS:  # or not locked yet
                 with draft.open("rb") as file:
-                    abandoned = _lock(file.fileno())
+                    abandoned = lock_file(file.fileno())
             if abandoned:
                 draft.unlink()
 
