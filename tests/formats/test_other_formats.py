@@ -115,6 +115,12 @@ def test_a_damaged_data_set_is_refused(score):
     assert run.code == 2 and "cannot be read as a .sav data set" in run.err
 
 
+def test_a_variable_with_no_name_is_refused(score):
+    pytest.importorskip("pyreadstat")
+    run = score(sample(".dta").replace(b"bilirubin", b"\0ilirubin"))
+    assert run.code == 2 and "variable 4 has no name" in run.err
+
+
 def test_labels_units_and_missing_codes_in_spss(tmp_path):
     frame = pd.DataFrame({"sex": [1, 2, 8], "bili": [51.3, 77, 99], "pain": [0, 4, 10]})
     frame["ascites"], frame["eyes"] = [1, 2, 2], [1, 4, 4]

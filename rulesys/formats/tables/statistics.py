@@ -64,6 +64,9 @@ class PackageData(_WholeTable):
             frame, about = read_apart(data, kind, encoding, limits.MOST_CELLS_IN_MEMORY)
         except ValueError as error:
             raise RulesysError(f"it cannot be read as a .{kind} data set: {error}") from None
+        if None in about.column_names:
+            place = about.column_names.index(None) + 1
+            raise RulesysError(f"it is damaged: variable {place} has no name")
         self.headers, columns = [], []
         for name, column in frame.items():
             if about.readstat_variable_types[name] == "float":  # Stata's usual 32 bits
