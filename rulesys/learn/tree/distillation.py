@@ -6,6 +6,7 @@ from typing import assert_never
 
 import numpy as np
 
+from rulesys.analysis.rule_statistics import COVERS
 from rulesys.learn.core.findings import InTerm, OneOf, Ramp, Unmeasured, strength
 from rulesys.learn.core.soft_labels import Reference, sample_rows, soft_labels
 from rulesys.learn.core.training import Training
@@ -62,7 +63,7 @@ def _fitted(
     while empty := [
         leaf
         for leaf, shares in zip(root.leaves(), tree.shares, strict=True)
-        if shares.max() < 0.5 and leaf.answer.question.position not in training.forced
+        if shares.max() < COVERS and leaf.answer.question.position not in training.forced
     ]:
         root = root.without(empty)
         fit = CornerFit(root, training, reference)

@@ -13,6 +13,7 @@ from itertools import product
 
 import numpy as np
 
+from rulesys.analysis.rule_statistics import COVERS
 from rulesys.learn.core.findings import Ramp
 from rulesys.learn.core.soft_labels import Reference
 from rulesys.learn.core.training import Training
@@ -201,7 +202,7 @@ class Grower:
         """Whether each answer has a patient who meets it by at least half. Many faint degrees
         can add up to a leaf's weight, but they give an expert no case to check it by."""
         yes = leaf.degrees * self._degrees[asked]
-        return bool(min(yes.max(), (leaf.degrees - yes).max()) >= 0.5)
+        return bool(min(yes.max(), (leaf.degrees - yes).max()) >= COVERS)
 
     def _room(self, leaves: dict[Fork, _Leaf], inputs: set[int]) -> int:
         """How many more splits there can be below the leaves that may ask about all of these."""
