@@ -157,7 +157,7 @@ def _measured(
             f"`{cohort.output}` has no value for any of these patients, so a card cannot be "
             "measured; `rulesys score` shows why"
         )
-    observed, ours, theirs = cohort.observed[both], ours[both], theirs[both]
+    observed, ours, theirs = scored.observed[both], ours[both], theirs[both]
     before, after = (
         measure_with_intervals(observed, own, [measure])[measure] for own in (theirs, ours)
     )

@@ -2,18 +2,24 @@
 
 In a measure, each patient whose outcome is known also stands for those who were lost earlier, with
 a weight of one over the chance of still being followed (Robins and Rotnitzky, 1992). This assumes
-that being lost says nothing about the outcome. At equal times an event comes before a censoring.
+that being lost says nothing about the outcome; or, given `risks`, nothing among patients of like
+risk. At equal times an event comes before a censoring.
 
 Those `weights` will not do for fitting. Of patients who enrolled late, or had a new drug, only
 those with an event have a known outcome, so a model would learn that the drug kills. It is fitted
 with `shares` instead, which hold however follow-up depends on the inputs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from rulesys.evaluation.metrics import placements
+
+_MOST_STRATA = 5
+"""Five remove about nine tenths of the bias from one covariate (Cochran, 1968)."""
 _ODDS_SCALES = np.append(0, np.geomspace(1e-5, 1e3, 120))
 _QUANTILES = (np.arange(200) + 0.5) / 200
 
@@ -37,13 +43,37 @@ class FollowUp:
     event: np.ndarray
     """Booleans."""
     horizon: float
+    risks: np.ndarray | None = None
+    """Scores that follow-up goes with. Censoring is then estimated within strata of them."""
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: np.ndarray) -> "FollowUp":
         """Its weights are estimated anew, from these rows alone."""
-        return FollowUp(self.time[rows], self.event[rows], self.horizon)
+        risks = None if self.risks is None else self.risks[rows]
+        return FollowUp(self.time[rows], self.event[rows], self.horizon, risks)
+
+    @cached_property
+    def strata(self) -> list[tuple[np.ndarray, "FollowUp"]]:
+        """The rows of each, and their follow-up; or none, if all patients are taken together.
+
+        There are as many as leave someone in each to stand for those who were lost from it.
+        """
+        if self.risks is None or not len(self):
+            return []
+        (ranks,) = placements(self.risks, np.ones(len(self)))
+        for count in range(_MOST_STRATA, 1, -1):
+            places = (ranks * count).astype(np.intp)
+            members = [np.flatnonzero(places == place) for place in np.unique(places)]
+            parts = [FollowUp(self.time[own], self.event[own], self.horizon) for own in members]
+            if len(parts) > 1 and all(part._outlasts_its_losses for part in parts):
+                return list(zip(members, parts, strict=True))
+        return []
+
+    @property
+    def _outlasts_its_losses(self) -> bool:
+        return bool(self.known[self.time == self.time.max()].all())
 
     @cached_property
     def outcome(self) -> np.ndarray:
@@ -58,11 +88,15 @@ class FollowUp:
     @cached_property
     def risk(self) -> float:
         """Kaplan and Meier's risk by the horizon. It is also the weighted mean of `outcome`."""
+        if self.strata:
+            return sum(len(part) * part.risk for _, part in self.strata) / len(self)
         return 1 - kaplan_meier(self.time, self.event, self.horizon)
 
     @cached_property
     def weights(self) -> np.ndarray:
         """Inverse probability of censoring weights; 0 for a patient who was lost."""
+        if self.strata:
+            return self._by_stratum(lambda _, part: part.weights)
         outlived, lost, exposed = self._losses
         followed = np.append(1.0, np.cumprod(1 - lost / exposed))[outlived]
         return np.divide(1, followed, out=np.zeros(len(self)), where=self.known)
@@ -105,11 +139,19 @@ class FollowUp:
     def with_weights_estimated(self, influence: np.ndarray) -> np.ndarray:
         """Each patient's influence on a weighted statistic, given that the weights were estimated
         from the same patients. Without this term, intervals would be too wide."""
+        if self.strata:
+            return self._by_stratum(lambda rows, part: part.with_weights_estimated(influence[rows]))
         outlived, lost, exposed = self._losses
         carried = _beyond(outlived, influence, len(lost))
         if_lost = np.append(carried / exposed, 0.0)
         if_kept = np.append(0.0, np.cumsum(if_lost[:-1] * lost / np.maximum(exposed - lost, 1)))
         return influence + np.where(self.known, 0.0, if_lost[outlived]) - if_kept[outlived]
+
+    def _by_stratum(self, of: Callable[[np.ndarray, "FollowUp"], np.ndarray]) -> np.ndarray:
+        found = np.empty(len(self))
+        for rows, part in self.strata:
+            found[rows] = of(rows, part)
+        return found
 
 
 def _beyond(outlived: np.ndarray, values: np.ndarray, times: int) -> np.ndarray:

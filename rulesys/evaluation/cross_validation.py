@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rulesys.evaluation.folds import Fold
 from rulesys.evaluation.measures import measure
 from rulesys.evaluation.predictions import Observed, Predictions
+from rulesys.evaluation.uneven_follow_up import stratified_if_uneven
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,23 @@ class CrossValidation:
         tested = np.concatenate([test for _, test in self.folds])
         whole = Predictions.joined([fold[model] for fold in self.predictions])
         return whole[np.argsort(tested, kind="stable")]
+
+    def tested_once(self, model: str) -> tuple[np.ndarray, Predictions]:
+        """The rows that were tested, each with the first prediction that it got."""
+        rows, firsts = np.unique(np.concatenate([t for _, t in self.folds]), return_index=True)
+        return rows, Predictions.joined([fold[model] for fold in self.predictions])[firsts]
+
+    def stratified_if_uneven(self) -> "CrossValidation":
+        """Judged on all folds together, since one is too small to show uneven follow-up."""
+        if self.observed.follow_up is None:
+            return self
+        untested = Predictions.of_probabilities(np.full((1, 2), np.nan))
+        wholes = []
+        for rows, tested in map(self.tested_once, self.models):
+            places = np.full(len(self.observed), len(rows))
+            places[rows] = np.arange(len(rows))
+            wholes.append(Predictions.joined([tested, untested])[places])
+        return replace(self, observed=stratified_if_uneven(self.observed, *wholes))
 
     def per_fold(self, model: str, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
         """Each measure in each fold, or NaN where it is undefined."""
@@ -59,4 +77,4 @@ def cross_validate(
         if progress:
             progress(f"fold {number} of {len(folds)}")
         predictions.append(predict(training, test))
-    return CrossValidation(observed, folds, predictions)
+    return CrossValidation(observed, folds, predictions).stratified_if_uneven()

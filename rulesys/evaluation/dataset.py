@@ -15,6 +15,7 @@ from rulesys.evaluation.intervals import measure_with_intervals
 from rulesys.evaluation.matching import certainty_of, class_meanings, compared_output, in_classes_of
 from rulesys.evaluation.measures import Estimate, measure
 from rulesys.evaluation.predictions import Observed, Predictions
+from rulesys.evaluation.uneven_follow_up import stratified_if_uneven
 from rulesys.formats.bind import bind, relabel
 from rulesys.formats.schema.missing_codes import refuse_codes
 from rulesys.formats.target import (
@@ -357,17 +358,24 @@ class Scored:
         return self.proof.outcomes[self.cohort.output]
 
     @cached_property
+    def observed(self) -> Observed:
+        """The cohort's outcomes, weighted as the measures need."""
+        if self.cohort.observed.follow_up is None:  # and there may be no target to predict
+            return self.cohort.observed
+        return stratified_if_uneven(self.cohort.observed, self.predictions)
+
+    @cached_property
     def measures(self) -> dict[str, float]:
         """The headline figures. `intervals` has them all."""
         if not self.cohort.output:
             return {}
         names = ("sensitivity", "specificity", "auc", "accuracy")
         wanted = names if self.cohort.classes else ("rmse",)
-        return measure(self.cohort.observed, self.predictions, wanted)
+        return measure(self.observed, self.predictions, wanted)
 
     @cached_property
     def intervals(self) -> dict[str, Estimate]:
-        return measure_with_intervals(self.cohort.observed, self.predictions)
+        return measure_with_intervals(self.observed, self.predictions)
 
     @cached_property
     def predictions(self) -> Predictions:

@@ -270,7 +270,7 @@ class RulebaseSnapshot:
     @cached_property
     def baseline(self) -> float:
         """The accuracy of always answering with the commonest class."""
-        return float(self.cohort.observed.shares.max()) if self.cohort else float("nan")
+        return float(self.scored.observed.shares.max()) if self.scored else float("nan")
 
     @cached_property
     def optimism(self) -> str:

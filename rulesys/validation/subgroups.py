@@ -23,7 +23,7 @@ def subgroups(
     by: str, scored: Scored, others: Sequence[Comparator], notes: list[str]
 ) -> list[Subgroup]:
     """`by` is a column, or a condition on one."""
-    observed, found, too_small = scored.cohort.observed, [], 0
+    observed, found, too_small = scored.observed, [], 0
     name, levels, codes = _levels(by, scored.cohort)
     for code, level in enumerate(levels):
         if not len(rows := np.flatnonzero(codes == code)):

@@ -26,7 +26,7 @@ def threshold_table(
 
     A patient with no score counts as a mistake, unless the score's bounds settle the call.
     """
-    observed, predictions = results.cohort.observed, results.predictions
+    observed, predictions = results.observed, results.predictions
     positive, scored = observed.positive, predictions.is_scored
     if positive is None or predictions.scores is None or not scored.any():
         if asked:

@@ -90,7 +90,7 @@ def validate(
     cohort = Cohort(system.engine, spec.for_rulebase(*engines))
     assert cohort.target
     scored = Scored(system.engine, cohort, watched=(cohort.output,))
-    observed, predictions = cohort.observed, scored.predictions
+    observed, predictions = scored.observed, scored.predictions
     _require_something_to_measure(scored)
     others = [
         column_comparator(rival, cohort)
@@ -135,7 +135,7 @@ def validate(
 
 
 def _with_curves(other: Comparator, scored: Scored, top: float) -> PairedComparison:
-    observed, ours = scored.cohort.observed, scored.predictions
+    observed, ours = scored.observed, scored.predictions
     both = np.flatnonzero(ours.is_scored & other.predictions.is_scored)
     if not len(both):
         raise RulesysError(f"no patient has a score from both the rulebase and `{other.name}`")
@@ -199,7 +199,7 @@ def _curves(observed: Observed, predictions: Predictions, target: str, top: floa
 
 
 def _warnings(scored: Scored) -> list[str]:
-    observed, found = scored.cohort.observed, []
+    observed, found = scored.observed, []
     if overlap := overlap_warning(scored.rulebase, scored.cohort):
         found.append(overlap)
     header = scored.rulebase.header

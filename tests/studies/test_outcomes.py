@@ -90,6 +90,18 @@ def test_no_model_takes_short_follow_up_for_risk(study):
         assert models[name].measures["observed_expected"].mean == pytest.approx(1, abs=0.08)
 
 
+@pytest.mark.parametrize("protocol", ["{folds: 3}", "{holdout: 0.5}"])
+def test_follow_up_that_goes_with_risk_does_not_move_the_auc(study, protocol):
+    table, rng = markers(40_000)
+    onset = rng.exponential(12 * np.exp(4 - table.a / 12.5))
+    loss = rng.exponential(7 * np.exp(table.a / 12.5 - 4))
+    table = table.assign(t=np.minimum(onset, loss), event=1 * (onset < loss))
+    text = f"target: event\ntime: t\nhorizon: 5\nprotocol: {protocol}\nmodels: [logistic]"
+    _, models, folds = study(text, table)
+    truth = np.mean([roc_auc_score(onset[test] <= 5, table.a[test]) for _, test in folds])
+    assert models["logistic"].measures["auc"].mean == pytest.approx(truth, abs=0.025)
+
+
 def test_a_missing_code_is_a_blank_to_every_model(study):
     table, rng = markers(240)
     table["y"] = np.where(table.a + rng.normal(0, 5, 240) > 50, "yes", "no")

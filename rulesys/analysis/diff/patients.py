@@ -133,7 +133,7 @@ class Movement:
     @property
     def majority(self) -> float | None:
         """The accuracy of always answering with the commonest class."""
-        return float(self.cohort.observed.shares.max()) if self.cohort.kind == "classes" else None
+        return float(self.after.observed.shares.max()) if self.cohort.kind == "classes" else None
 
     @property
     def changed(self) -> int:

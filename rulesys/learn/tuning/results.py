@@ -10,6 +10,7 @@ from rulesys.evaluation.dataset import Cohort
 from rulesys.evaluation.measures import MEASURES, measure
 from rulesys.evaluation.plain_data import plain_data
 from rulesys.evaluation.predictions import Predictions, baseline
+from rulesys.evaluation.uneven_follow_up import stratified_if_uneven
 from rulesys.learn.tuning.changes import MovedNumber
 from rulesys.learn.tuning.samples import Sample
 from rulesys.model.names import short_number
@@ -58,15 +59,16 @@ def held_out_figures(
 
     Measures of scores are over the rows that both score, and measures of classes over all rows.
     """
-    observed = cohort.observed[testing.rows]
     fitted = [testing.predictions(system.model) for system in (original, tuned)]
     given = [testing.scored(system.engine, cohort).predictions for system in (original, tuned)]
+    observed = stratified_if_uneven(cohort.observed[testing.rows], *given)
+    wanted = replace(testing.observed, follow_up=observed.follow_up)
     both = np.flatnonzero(~np.isnan(fitted[0].value + fitted[1].value))
     error = "brier" if testing.output.values else "rmse"
 
     def figures(fit: Predictions, said: Predictions, of_scores: tuple[str, ...]) -> Figures:
         # Degrees are fitted as if they were probabilities, so their error is a Brier score.
-        found = measure(testing.observed[both], replace(fit, are_probabilities=True)[both], [error])
+        found = measure(wanted[both], replace(fit, are_probabilities=True)[both], [error])
         if observed.classes:
             rows = np.flatnonzero(given[0].is_scored & given[1].is_scored)
             found |= measure(observed[rows], said[rows], of_scores)

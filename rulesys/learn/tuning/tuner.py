@@ -11,7 +11,7 @@ from rulesys.analysis.examples import run_examples
 from rulesys.api import System, load
 from rulesys.evaluation.dataset import Cohort, DataSpec
 from rulesys.evaluation.overlap import overlap_warning
-from rulesys.evaluation.uneven_follow_up import uneven_follow_up_warning
+from rulesys.evaluation.uneven_follow_up import stratified_if_uneven, uneven_follow_up_warning
 from rulesys.language.checksum import with_checksum
 from rulesys.learn.core.training import Progress
 from rulesys.learn.tuning.calibration import Recalibrator
@@ -136,7 +136,8 @@ def tune(
         broken = _broken_tests(system, result)
         notes += _consequences(original, result.model, training.output)
     if training.observed.follow_up is not None:
-        uneven = uneven_follow_up_warning(testing.observed, testing.predictions(result.model))
+        said = testing.predictions(result.model)
+        uneven = uneven_follow_up_warning(stratified_if_uneven(testing.observed, said), said)
         notes += [uneven] if uneven else []
     return Tuning(
         system=result,

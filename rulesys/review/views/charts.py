@@ -64,7 +64,7 @@ def withheld_measures(scored: Scored, disclosure: Disclosure) -> dict[str, str]:
 
 def roc_lines(scored: Scored, disclosure: Disclosure) -> list[RocLine]:
     """Beside a hidden cell, a curve has no dot, and skips each point that has a small count."""
-    observed, lines = scored.cohort.observed, []
+    observed, lines = scored.observed, []
     withheld = withheld_measures(scored, disclosure)
     for code in curves.drawn_classes(observed):
         roc = curves.roc(observed, scored.predictions, code)
@@ -84,7 +84,7 @@ def roc_lines(scored: Scored, disclosure: Disclosure) -> list[RocLine]:
 
 def calibration_lines(scored: Scored, disclosure: Disclosure) -> list[CalibrationLine]:
     """A group that is a column with a hidden cell is left out, as its share would tell that."""
-    observed, counts, lines = scored.cohort.observed, confusion(scored), []
+    observed, counts, lines = scored.observed, confusion(scored), []
     telling = counts.sum(axis=0)[disclosure.hidden_cells(counts).any(axis=0)]
     for code in curves.drawn_classes(observed):
         groups = curves.calibration(observed, scored.predictions, code)

@@ -36,7 +36,7 @@ def summarise(trial: Trial, splits: Sequence[dict[str, SplitResult]]) -> Variant
         observed,
         [(nowhere, test) for test in trial.tests],
         [{name: result.fit.predictions for name, result in split.items()} for split in splits],
-    )
+    ).stratified_if_uneven()
     described = [(trial.baseline, trial.baseline, (), ())] + [
         (model.name, model.kind, model.options, trial.variant.steps_of(model))
         for model in trial.variant.models
@@ -46,7 +46,7 @@ def summarise(trial: Trial, splits: Sequence[dict[str, SplitResult]]) -> Variant
         results = [split[name] for split in splits]
         fits = [result.fit for result in results]
         by_split = _by_split(trial, run, name)
-        rows, tested = _tested_once(run, name)
+        rows, tested = run.tested_once(name)
         models.append(
             ModelResult(
                 name=name,
@@ -68,7 +68,7 @@ def summarise(trial: Trial, splits: Sequence[dict[str, SplitResult]]) -> Variant
         )
         if models[-1].coverage.answered < len(tested):
             notes.append(f"`{name}`: {models[-1].coverage.sentence()}")
-        if uneven := uneven_follow_up_warning(observed[rows], tested):
+        if uneven := uneven_follow_up_warning(run.observed[rows], tested):
             notes.append(f"`{name}`: {uneven}")
         if (search := results[0].search) and (shortfall := search.shortfall()):
             notes.append(f"For `{name}`, {shortfall}.")
@@ -90,12 +90,17 @@ def _names(observed: Observed) -> Sequence[str]:
     return OF_CLASSES if observed.classes else OF_NUMBERS
 
 
+def _weighted_as(run: CrossValidation, observed: Observed) -> Observed:
+    """A fixed rulebase has its own classes, but the same censoring weights as the other models."""
+    return replace(observed, follow_up=run.observed.follow_up)
+
+
 def _by_split(trial: Trial, run: CrossValidation, model: str) -> dict[str, np.ndarray]:
     names = [name for name in _names(trial.observed) if name not in (*CALIBRATION, GAIN)]
     own = run
     if fixed := trial.fixed.get(model):
         parts = [{model: fixed.predictions[test]} for test in trial.tests]
-        own = replace(run, observed=fixed.observed, predictions=parts)
+        own = replace(run, observed=_weighted_as(run, fixed.observed), predictions=parts)
     found = own.per_fold(model, names)
     found = {name: found.get(name, np.full(len(trial.tests), math.nan)) for name in names}
     if trial.observed.classes:
@@ -103,23 +108,19 @@ def _by_split(trial: Trial, run: CrossValidation, model: str) -> dict[str, np.nd
     return found
 
 
-def _tested_once(run: CrossValidation, model: str) -> tuple[np.ndarray, Predictions]:
-    """The rows that were tested, each with the first prediction that it got."""
-    rows, firsts = np.unique(np.concatenate([test for _, test in run.folds]), return_index=True)
-    return rows, Predictions.joined([fold[model] for fold in run.predictions])[firsts]
-
-
 def _estimates(
     trial: Trial, run: CrossValidation, model: str, by_split: dict[str, np.ndarray]
 ) -> dict[str, MeanEstimate]:
     """A fixed rulebase, or one model on one test set, has no training rows to allow for."""
-    rows, tested = _tested_once(run, model)
-    observed, names = trial.observed[rows], _names(trial.observed)
+    rows, tested = run.tested_once(model)
+    observed, names = run.observed[rows], _names(trial.observed)
     fixed = trial.fixed.get(model)
     if fixed or len(trial.tests) == 1:
-        own = (fixed.observed[rows], fixed.predictions[rows]) if fixed else (observed, tested)
+        own = observed, tested
+        if fixed:
+            own = _weighted_as(run, fixed.observed)[rows], fixed.predictions[rows]
         found = measure_with_intervals(*own, [name for name in names if name != GAIN])
-        plain = _tested_once(run, trial.baseline)[1]
+        plain = run.tested_once(trial.baseline)[1]
         found[GAIN] = paired_differences(observed, tested, plain, ["accuracy"]).get(
             "accuracy", _UNDEFINED
         )
@@ -142,7 +143,7 @@ def _pooled_calibration(run: CrossValidation, model: str, repeats: int) -> dict[
     for start in range(0, len(run.folds), each):
         own = slice(start, start + each)
         part = replace(run, folds=run.folds[own], predictions=run.predictions[own])
-        rows, tested = _tested_once(part, model)
+        rows, tested = part.tested_once(model)
         found.append(measure_with_intervals(run.observed[rows], tested, CALIBRATION))
     pooled = {}
     for name in CALIBRATION:
